@@ -1,0 +1,66 @@
+"""Bring rows of the user's data into a block: shuffled, converted and scaled on the way."""
+
+from fastnet._layout import CACHE_LINE, Bytes, InputType, Job
+
+from .primitives import (
+    LANES,
+    Vec,
+    as_bytes,
+    given,
+    inline,
+    kernel,
+    load_float32,
+    load_float64,
+    load_uint8,
+    prefetch,
+    splat,
+    store,
+)
+
+PREFETCH_BYTES = 4096  # About what memory delivers while one request is under way.
+
+
+@inline
+def data_row(job: Job, position: int) -> int:
+    """Return which row of the data the job visits at this position."""
+    return job.order[position] if given(job.order) else position
+
+
+@inline
+def load_input(at: Bytes, kind: int) -> Vec:
+    if kind == InputType.FLOAT32:
+        return load_float32(at)
+    if kind == InputType.UINT8:
+        return load_uint8(at)
+    return load_float64(at)
+
+
+@kernel
+def gather(job: Job, position: int, start: int, stop: int) -> None:
+    """Fill rows start to stop of the block, whose row 0 is the job's `position`."""
+    layer, kind, scale = job.plan.layers[0], job.input_type, splat(job.plan.input_scale)
+    width, step = layer.width, kind * LANES
+    whole = width // LANES
+    rest = (width - whole * LANES) * kind
+    ahead = 1 + PREFETCH_BYTES // (width * kind + 4 * CACHE_LINE)
+    for row in range(start, stop):
+        offset = data_row(job, position + row) * job.input_row_bytes
+        later = data_row(job, min(position + row + ahead, job.rows - 1)) * job.input_row_bytes
+        source, coming = job.inputs + offset, job.inputs + later
+        target = job.block + (layer.values + row * layer.stride)
+        for j in range(whole):
+            prefetch(coming + j * step)
+            if step > CACHE_LINE:
+                prefetch(coming + (j * step + CACHE_LINE))
+            store(target + j * LANES, load_input(source + j * step, kind) * scale)
+        prefetch(coming + whole * step)
+        prefetch(coming + (width * kind - 1))
+        if rest > 0:
+            tail = source + whole * step
+            if offset + (whole + 1) * step > job.input_bytes:  # A vector would overrun the data.
+                copy = as_bytes(job.spare)
+                for byte in range(rest):
+                    copy[byte] = tail[byte]
+                tail = copy
+            store(target + whole * LANES, load_input(tail, kind) * scale)
+        target[width] = 1.0

@@ -1,0 +1,131 @@
+"""Matrix products, one register tile at a time.
+
+Every result is summed in order of depth, whatever the tile, and a zero adds nothing to a sum. So
+the choice of tile, and of whether to skip zeros, changes no bit.
+"""
+
+from fastnet._layout import MASK_BITS, Product
+
+from .primitives import (
+    LANES,
+    REGISTERS,
+    fma,
+    inline,
+    kernel,
+    load,
+    lowest_bit,
+    registers,
+    splat,
+    store,
+    unrolled,
+)
+
+DENSE_DEPTH = 128  # So much of a panel stays in the first-level cache while all rows use it.
+
+
+@unrolled
+def dense_tiles(p: Product, row: int, column: int, start: int, height: int, width: int) -> int:
+    """Fill tiles of `height` rows by `width` vectors, from `row` down. Return the next row.
+
+    Tiles of height 4 finish the job: past the last row they just compute that row again.
+    """
+    row_stride, depth_stride, b_stride = p.a_row_stride, p.a_depth_stride, p.b_stride
+    rows, c_stride, depth = p.rows, p.c_stride, min(DENSE_DEPTH, p.depth - start)
+    while row + (1 if height == 4 else height) <= rows:
+        last = min(3, rows - row - 1) if height == 4 else height - 1
+        a = p.a + (row * row_stride + start * depth_stride)
+        b = p.b + (start * b_stride + column)
+        c = p.c + (row * c_stride + column)
+        sums = registers()
+        for i in range(height * width):
+            sums[i] = splat(0.0)
+        if start > 0 or p.resume:
+            for i in range(height):
+                for j in range(width):
+                    sums[i * width + j] = load(c + (min(i, last) * c_stride + j * LANES))
+        for _ in range(depth):
+            for i in range(height):
+                x = splat(a[min(i, last) * row_stride])
+                for j in range(width):
+                    sums[i * width + j] = fma(x, load(b + j * LANES), sums[i * width + j])
+            a += depth_stride
+            b += b_stride
+        for i in range(height):
+            for j in range(width):
+                store(c + (min(i, last) * c_stride + j * LANES), sums[i * width + j])
+        row += height
+    return row
+
+
+@unrolled
+def sparse_tiles(p: Product, start: int, width: int) -> None:
+    """Add MASK_BITS of depth to every row, visiting only the non-zeros of a."""
+    row_stride, depth_stride, b_stride = p.a_row_stride, p.a_depth_stride, p.b_stride
+    a, b, c, c_stride = p.a + start * depth_stride, p.b + start * b_stride, p.c, p.c_stride
+    masks, resume = p.masks + start // MASK_BITS * p.mask_stride, start + p.resume
+    for row in range(p.rows):
+        mask = masks[row]
+        if mask != 0 or resume == 0:
+            sums = registers()
+            for j in range(width):
+                sums[j] = load(c + j * LANES) if resume else splat(0.0)
+            while mask != 0:
+                k = lowest_bit(mask)
+                mask &= mask - 1
+                x, b_row = splat(a[k * depth_stride]), b + k * b_stride
+                for j in range(width):
+                    sums[j] = fma(x, load(b_row + j * LANES), sums[j])
+            for j in range(width):
+                store(c + j * LANES, sums[j])
+        a += row_stride
+        c += c_stride
+
+
+@inline
+def tile_width(vectors: int) -> int:
+    """Return the next tile's width, leaving no single vector over: that tile is the slowest."""
+    if REGISTERS == 32:
+        return vectors if vectors <= 4 else 3 if vectors <= 6 else 4
+    return vectors if vectors <= 3 else 2
+
+
+@kernel
+def multiply(p: Product) -> None:
+    """Compute the product. Tile shapes are literals, or the sums would leave the registers."""
+    start = 0
+    while start < p.depth and p.sparse:
+        if p.vectors == 8:
+            sparse_tiles(p, start, 8)
+        elif p.vectors == 7:
+            sparse_tiles(p, start, 7)
+        elif p.vectors == 6:
+            sparse_tiles(p, start, 6)
+        elif p.vectors == 5:
+            sparse_tiles(p, start, 5)
+        elif p.vectors == 4:
+            sparse_tiles(p, start, 4)
+        elif p.vectors == 3:
+            sparse_tiles(p, start, 3)
+        elif p.vectors == 2:
+            sparse_tiles(p, start, 2)
+        else:
+            sparse_tiles(p, start, 1)
+        start += MASK_BITS
+    while start < p.depth:
+        done = 0
+        while done < p.vectors:
+            width, at = tile_width(p.vectors - done), done * LANES
+            if REGISTERS == 32 and width == 4:
+                dense_tiles(p, dense_tiles(p, 0, at, start, 6, 4), at, start, 4, 4)
+            elif REGISTERS == 32 and width == 3:
+                dense_tiles(p, dense_tiles(p, 0, at, start, 8, 3), at, start, 4, 3)
+            elif width == 3:
+                dense_tiles(p, 0, at, start, 4, 3)
+            elif REGISTERS == 32 and width == 2:
+                dense_tiles(p, dense_tiles(p, 0, at, start, 8, 2), at, start, 4, 2)
+            elif width == 2:
+                dense_tiles(p, dense_tiles(p, 0, at, start, 6, 2), at, start, 4, 2)
+            else:
+                dense_tiles(p, dense_tiles(p, 0, at, start, 8, 1), at, start, 4, 1)
+            done += width
+        start += DENSE_DEPTH

@@ -1,0 +1,160 @@
+"""The Python side of both compiled backends: fill in a Job, and run it."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastnet._layout import CACHE_LINE, Job, Rule, Step
+from fastnet.architecture import Array
+from fastnet.backends.interface import Regime, noise_key, step_work
+from fastnet.backends.plan import Layout, plan_inference, plan_learning
+from fastnet.backends.team import run_together
+from fastnet.data import Examples
+from fastnet.model import Model
+
+CALL_WORK = 2**30  # Multiply-adds in a call, for each lane of a vector: roughly 100 ms.
+MAX_CALL_STEPS = 8192  # Bounds the rounding error of the penalty's running totals.
+NO_STEP = np.zeros(Step.COLUMNS)
+
+
+class Kernels(Protocol):
+    """The loops, compiled for one precision."""
+
+    lanes: int
+
+    def address(self, array: Array) -> int: ...
+
+    def run(self, job: int) -> None: ...
+
+
+class Call:
+    """A Job, and all the memory that it points to."""
+
+    def __init__(self, kernels: Kernels, layout: Layout, model: Model, inputs: Array) -> None:
+        self.kernels, self.layout = kernels, layout
+        self.scratch = np.empty(layout.scratch_size, model.parameters.dtype)
+        self.arrays: dict[str, Array] = {"parameters": model.parameters, "inputs": inputs}
+        self.job = job = Job(layout.address)
+        address, rows, row_bytes = kernels.address, len(inputs), inputs.strides[0]
+        job.scratch = (address(self.scratch) + CACHE_LINE - 1) & -CACHE_LINE
+        job.parameters, job.inputs = address(model.parameters), address(inputs)
+        job.input_type, job.input_row_bytes = inputs.itemsize, row_bytes
+        job.input_bytes = (rows - 1) * row_bytes + inputs.shape[1] * inputs.itemsize
+        job.rows = job.batch_size = rows
+        job.rule, job.loss_scale, job.target_scale = Rule.NONE, 1.0, 1.0
+
+    def point(self, **arrays: Array | None) -> None:
+        for name, array in arrays.items():
+            if array is not None:
+                self.arrays[name] = array
+                setattr(self.job, name, self.kernels.address(array))
+
+    def new(self, name: str, *shape: int) -> Array:
+        """Give the job an array to fill."""
+        self.arrays[name] = array = np.empty(shape, self.scratch.dtype)
+        setattr(self.job, name, self.kernels.address(array))
+        return array
+
+    def compare_with(self, examples: Examples) -> None:
+        self.point(labels=examples.labels, targets=examples.targets, row_weights=examples.weights)
+
+    def run(self) -> None:
+        if self.layout.threads == 1:
+            self.kernels.run(ctypes.addressof(self.job))
+        else:
+            run_together(self.kernels.run, self.job, self.layout.threads, self)
+
+
+class CompiledTrainer:
+    def __init__(
+        self, kernels: Kernels, model: Model, examples: Examples, regime: Regime, threads: int
+    ) -> None:
+        net, rows, decays = model.architecture, len(examples.inputs), regime.optimizer.decays
+        affordable = CALL_WORK * kernels.lanes // step_work(net, regime.batch_size)
+        self.steps_per_call = steps = min(affordable + 1, MAX_CALL_STEPS)
+        steps = min(steps, -(-rows // regime.batch_size))
+        layout = plan_learning(net, kernels.lanes, regime.batch_size, steps, len(decays), threads)
+        self.model, self.call = model, Call(kernels, layout, model, examples.inputs)
+        self.losses = self.call.new("losses", steps * regime.batch_size)
+        self.call.compare_with(examples)
+        self.call.point(new_parameters=model.parameters, moments=model.moments)
+
+        job = self.call.job
+        job.rule, job.moment_count = regime.optimizer.rule, len(decays)
+        job.first_decay, job.second_decay = (*decays, 0.0, 0.0)[:2]
+        job.batch_size, job.dropped_levels = regime.batch_size, regime.dropped_levels
+        job.target_scale, job.target_floor = regime.target_scale, regime.target_floor
+        job.loss_scale = regime.loss_scale
+        scratch = self.call.scratch
+        aligned = scratch[(job.scratch - kernels.address(scratch)) // scratch.itemsize :]
+        self.penalties = aligned[layout.penalties]
+
+    def train_steps(self, order: Array, steps: Array) -> float:
+        self.call.point(order=order, steps=steps)
+        self.call.job.rows, self.call.job.noise_key = len(order), noise_key(self.model)
+        self.penalties.fill(0)
+        self.call.run()
+        total = np.add.reduce(self.losses[: len(order)], dtype=np.float64)
+        if steps[0, Step.L2]:
+            total += np.add.reduce(self.penalties, dtype=np.float64)
+        return float(total)
+
+
+class CompiledBackend:
+    def __init__(self, name: str, instruction_set: str, load: Callable[[str], Kernels]) -> None:
+        self.name = name
+        self.instruction_set: str | None = instruction_set
+        self.kernels: Callable[[np.dtype[Any]], Kernels] = cache(lambda dtype: load(dtype.name))
+
+    def forward(self, model: Model, inputs: Array, threads: int) -> Array:
+        call = self._inference(model, inputs, threads)
+        outputs = call.new("outputs", len(inputs), model.architecture.sizes[-1])
+        call.run()
+        return outputs
+
+    def evaluate(self, model: Model, examples: Examples, threads: int) -> tuple[Array, Array]:
+        rows, call = len(examples.inputs), self._inference(model, examples.inputs, threads)
+        results = call.new("outputs", rows, model.architecture.sizes[-1]), call.new("losses", rows)
+        call.compare_with(examples)
+        call.run()
+        return results
+
+    def gradients(self, model: Model, examples: Examples, threads: int) -> tuple[float, Array]:
+        call, gradient = self._differentiation(model, examples.inputs, threads)
+        losses = call.new("losses", len(examples.inputs))
+        call.compare_with(examples)
+        call.run()
+        return float(losses.mean(dtype=np.float64)), gradient
+
+    def backward(
+        self, model: Model, inputs: Array, output_grads: Array, threads: int
+    ) -> tuple[Array, Array]:
+        call, gradient = self._differentiation(model, inputs, threads)
+        input_grads = call.new("input_grads", *inputs.shape)
+        call.point(output_grads=output_grads)
+        call.job.loss_scale = len(inputs)  # A sum, where a step takes the mean.
+        call.run()
+        return gradient, input_grads
+
+    def trainer(
+        self, model: Model, examples: Examples, regime: Regime, threads: int
+    ) -> CompiledTrainer:
+        kernels = self.kernels(model.architecture.dtype)
+        return CompiledTrainer(kernels, model, examples, regime, threads)
+
+    def _inference(self, model: Model, inputs: Array, threads: int) -> Call:
+        kernels = self.kernels(model.architecture.dtype)
+        layout = plan_inference(model.architecture, kernels.lanes, len(inputs), threads)
+        return Call(kernels, layout, model, inputs)
+
+    def _differentiation(self, model: Model, inputs: Array, threads: int) -> tuple[Call, Array]:
+        """Prepare one step over all the rows, which reports its gradient instead of using it."""
+        kernels = self.kernels(model.architecture.dtype)
+        layout = plan_learning(model.architecture, kernels.lanes, len(inputs), 1, 0, threads)
+        call = Call(kernels, layout, model, inputs)
+        call.job.rule = Rule.REPORT
+        call.point(steps=NO_STEP)
+        return call, call.new("new_parameters", len(model.parameters))

@@ -1,0 +1,65 @@
+"""What a backend offers. All control flow lives above this, and all data is already checked."""
+
+from typing import NamedTuple, Protocol
+
+from fastnet.architecture import Architecture, Array
+from fastnet.data import Examples
+from fastnet.model import Model
+from fastnet.optimizers import Optimizer
+
+
+class BackendError(ImportError):
+    """A backend was asked for by name, but cannot run here."""
+
+
+class Regime(NamedTuple):
+    """What stays fixed throughout a fit."""
+
+    optimizer: Optimizer
+    batch_size: int
+    dropped_levels: int = 0  # The dropout rate, out of DROPOUT_LEVELS.
+    target_scale: float = 1.0
+    target_floor: float = 0.0
+    loss_scale: float = 1.0  # Multiplies the loss's gradient, but not the penalty's.
+
+
+class Trainer(Protocol):
+    steps_per_call: int  # So that Python, and with it Ctrl-C, gets a turn about every 100 ms.
+
+    def train_steps(self, order: Array, steps: Array) -> float:
+        """Train the model in place on these rows, with a row of `Step` columns for each batch.
+
+        Return the sum, over the rows, of the loss and the L2 penalty that each met.
+        """
+
+
+class Backend(Protocol):
+    name: str
+    instruction_set: str | None
+
+    def forward(self, model: Model, inputs: Array, threads: int) -> Array:
+        """Return the outputs."""
+
+    def evaluate(self, model: Model, examples: Examples, threads: int) -> tuple[Array, Array]:
+        """Return the outputs, and each row's weighted loss."""
+
+    def gradients(self, model: Model, examples: Examples, threads: int) -> tuple[float, Array]:
+        """Return the mean loss and its flat gradient."""
+
+    def backward(
+        self, model: Model, inputs: Array, output_grads: Array, threads: int
+    ) -> tuple[Array, Array]:
+        """Return the flat gradient, summed over the rows, and the gradient by the inputs."""
+
+    def trainer(self, model: Model, examples: Examples, regime: Regime, threads: int) -> Trainer:
+        """Prepare for one fit."""
+
+
+def noise_key(model: Model) -> int:
+    """Return the dropout key of the model's next step. Each step's is one more than the last."""
+    return (model.seed * 0x2545F4914F6CDD1D) % 2**62 + model.steps
+
+
+def step_work(architecture: Architecture, batch_size: int) -> int:
+    """Estimate a step's multiply-adds. Updating a weight costs about as much as eight rows."""
+    return 3 * (architecture.parameter_count + 32 * sum(architecture.sizes)) * (batch_size + 8)

@@ -1,0 +1,160 @@
+"""Lay out a call's memory and divide its work, by rules on sizes alone.
+
+Only the number of slices affects the order of a sum, and it depends on neither the threads nor
+the instruction set. Everything else here affects only speed.
+"""
+
+import ctypes
+import math
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from fastnet._layout import (
+    CACHE_LINE,
+    CHUNK_ROWS,
+    MASK_BITS,
+    PANEL_VECTORS,
+    STRIP_ROWS,
+    Activation,
+    Layer,
+    Loss,
+    Output,
+    Panel,
+    Plan,
+    Product,
+)
+from fastnet.architecture import Architecture
+from fastnet.backends.interface import step_work
+
+# In multiply-adds: the least work for which another thread repays its start, and its meetings.
+WORK_PER_THREAD = 20_000_000
+STEP_WORK_PER_THREAD = 1_000_000
+PACKING_ROWS = 24  # Fewer rows than this read the parameters where they lie.
+SLICE_ROWS = 96
+MAX_SLICES = 16
+SLICED_PARAMETERS = 40_000  # Up to here, a thread keeps its own gradient in its own cache.
+BLOCK_BYTES = 200_000
+SHARED_BLOCK_ROWS = 512
+
+
+class Layout(NamedTuple):
+    """A Plan record, with what Python needs to know about it."""
+
+    address: int
+    threads: int
+    scratch_size: int  # With room for alignment.
+    penalties: slice  # Of the aligned scratch memory.
+    records: list[Any]  # Keeps alive what the plan points to.
+
+
+def ceil_to(count: int, unit: int) -> int:
+    return -(-count // unit) * unit
+
+
+@lru_cache(maxsize=256)
+def plan_inference(net: Architecture, lanes: int, rows: int, threads: int) -> Layout:
+    threads = _useful(threads, step_work(net, rows) // 3 // WORK_PER_THREAD, rows // PACKING_ROWS)
+    block_rows = min(_cached_rows(net), -(-rows // threads))
+    plan = Plan(threads=threads, slices=threads, block_rows=block_rows)
+    return _lay_out(plan, net, lanes, copies=int(rows >= PACKING_ROWS), learns=False)
+
+
+@lru_cache(maxsize=256)
+def plan_learning(
+    net: Architecture, lanes: int, batch_size: int, steps: int, moments: int, threads: int
+) -> Layout:
+    """Plan calls of about `steps` steps, for an optimizer that keeps this many moments."""
+    work = step_work(net, batch_size)
+    threads = _useful(threads, work * steps // WORK_PER_THREAD, work // STEP_WORK_PER_THREAD)
+    slices = _slices(net, batch_size)
+    if slices > 1:
+        threads = min(threads, slices)
+        plan = Plan(block_rows=_even_blocks(-(-batch_size // slices), _cached_rows(net)))
+    else:
+        plan = Plan(block_rows=_even_blocks(batch_size, SHARED_BLOCK_ROWS), together=1)
+    plan.threads, plan.slices = threads, slices
+    totals = 0 if slices == 1 and plan.block_rows == batch_size else slices
+    return _lay_out(plan, net, lanes, copies=1 + moments, learns=True, totals=totals)
+
+
+def _useful(*limits: int) -> int:
+    return max(1, min(limits))
+
+
+def _slices(net: Architecture, batch_size: int) -> int:
+    """Slice the batch if its activations outweigh the gradients that threads would exchange."""
+    rows = SLICE_ROWS * math.ceil(net.parameter_count / SLICED_PARAMETERS) ** 2
+    return min(MAX_SLICES, 1 << _useful(batch_size // rows).bit_length() - 1)
+
+
+def _cached_rows(net: Architecture) -> int:
+    """Return how many rows a thread should carry through all the layers at once."""
+    fitting = BLOCK_BYTES // (sum(net.sizes) * net.dtype.itemsize) // MASK_BITS * MASK_BITS
+    return min(max(fitting, 2 * MASK_BITS), 4 * MASK_BITS)
+
+
+def _even_blocks(rows: int, most: int) -> int:
+    return min(rows, ceil_to(-(-rows // -(-rows // most)), 8))
+
+
+def _panel_edges(width: int, lanes: int) -> list[int]:
+    """Divide a layer's vectors into panels: one, or an even number, for threads to share."""
+    vectors = -(-width // lanes)
+    count = 1 if vectors <= PANEL_VECTORS else ceil_to(-(-vectors // PANEL_VECTORS), 2)
+    return [-(-vectors * i // count) for i in range(count + 1)]
+
+
+def _lay_out(
+    plan: Plan, net: Architecture, lanes: int, copies: int, learns: bool, totals: int = 0
+) -> Layout:
+    """Complete a plan that keeps `copies` of the packed weights' shape, and `totals` gradients."""
+    line = CACHE_LINE // net.dtype.itemsize
+    records: list[Any] = [plan]
+
+    def table(items: list[Any]) -> int:
+        pointers = (ctypes.c_void_p * len(items))(*map(ctypes.addressof, items))
+        records.extend([pointers, items])
+        return ctypes.addressof(pointers)
+
+    layers, parameters, packed, block = [], 0, 0, 0
+    for fan_in, width in pairwise((-1, *net.sizes)):  # The input has no weights or biases.
+        panels = []
+        for start, stop in pairwise(_panel_edges(width, lanes)):
+            column, stride = start * lanes, (stop - start) * lanes
+            place = (packed, stride) if copies else (parameters + column, width)
+            panels.append(Panel(column, stop - start, *place))
+            packed += ceil_to(fan_in + 1, STRIP_ROWS) * stride * bool(copies)
+        # An odd number of cache lines spreads a column over all of the cache's sets.
+        stride = (-(-(width + 1) // line) | 1) * line
+        size = stride * plan.block_rows
+        groups = math.gcd(len(panels), plan.threads) if plan.together and layers else 1
+        place = parameters, block, block + size, stride
+        layers.append(Layer(width, fan_in, *place, table(panels), len(panels), groups))
+        block += size * (2 if learns else 1)
+        parameters += (fan_in + 1) * width
+
+    plan.layers, plan.last = table(layers), len(layers) - 1
+    plan.activation = Activation[net.activation.upper()]
+    plan.output, plan.loss = Output[net.output.upper()], Loss[net.loss.upper()]
+    plan.input_scale, plan.parameter_count, plan.packed_count = net.input_scale, parameters, packed
+
+    mask_words = ceil_to(plan.block_rows, MASK_BITS if learns else 1) * (
+        max(*net.sizes, CHUNK_ROWS) // MASK_BITS + 1
+    )
+    spare = (3 * ceil_to(net.sizes[-1], lanes) + 1) * lanes + line  # For the output layer.
+    if learns:  # For a chunk's gradient, or a panel's transposed weights.
+        spare = max(spare, ceil_to(max(*net.sizes[1:], CHUNK_ROWS), lanes) * PANEL_VECTORS * lanes)
+    plan.masks = ceil_to(ctypes.sizeof(Product) // net.dtype.itemsize, line)
+    plan.spare = plan.masks + ceil_to(mask_words * 8 // net.dtype.itemsize, line)
+    plan.private_size = plan.spare + ceil_to(spare, line) + line
+
+    plan.gradients = packed * copies if totals else 0
+    plan.penalties = packed * (copies + totals)
+    plan.blocks = plan.penalties + ceil_to(packed // STRIP_ROWS * learns, line)
+    plan.block_size = 0 if plan.together else block
+    plan.private = plan.blocks + block + plan.block_size * (plan.threads - 1)
+    size = plan.private + plan.private_size * plan.threads + line
+    return Layout(
+        ctypes.addressof(plan), plan.threads, size, slice(plan.penalties, plan.blocks), records
+    )

@@ -1,0 +1,1 @@
+"""Workloads and peers, timed side by side."""

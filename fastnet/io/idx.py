@@ -1,0 +1,38 @@
+"""The IDX format, in which MNIST is published."""
+
+import gzip
+import math
+import os
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from fastnet.architecture import Array
+
+ELEMENT_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+MAX_BYTES = 2**33
+
+
+def read_idx(path: str | os.PathLike[str]) -> Array:
+    """Return the array in an IDX file, which may be gzipped. It may hold up to 8 GiB."""
+    with Path(path).open("rb") as raw:
+        # By content, not by name: browsers unpack a download and leave it called .gz.
+        file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        try:
+            magic = file.read(4)
+            if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in ELEMENT_TYPES:
+                raise ValueError("it does not start as one")
+            lengths = file.read(4 * magic[3])
+            if len(lengths) < 4 * magic[3]:
+                raise ValueError("its header is cut short")
+            shape, dtype = np.frombuffer(lengths, ">u4").tolist(), np.dtype(ELEMENT_TYPES[magic[2]])
+            size = math.prod(shape) * dtype.itemsize
+            if size > MAX_BYTES:
+                raise ValueError(f"its shape, {shape}, is past the limit of 8 GiB")
+            contents = np.empty(size, np.uint8)
+            if file.readinto(contents.data) < size or file.read(1):
+                raise ValueError(f"its length does not match its shape, {shape}")
+        except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise ValueError(f"{path} is not a valid IDX file: {error}") from None
+    return contents.view(dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)

@@ -1,0 +1,202 @@
+"""The one epoch loop: shuffle, schedule, validate, stop, call back."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastnet._layout import DROPOUT_LEVELS, Step
+from fastnet.architecture import Architecture, Array
+from fastnet.backends.interface import Backend, Regime
+from fastnet.callbacks import Callback, EarlyStopping, Every, History, Progress
+from fastnet.data import Examples
+from fastnet.model import Model
+from fastnet.optimizers import Optimizer
+from fastnet.options import OptionError
+from fastnet.schedules import Constant, Schedule
+from fastnet.targets import class_indices
+
+RUNAWAY_GROWTH = 1e6
+
+
+class DivergenceError(FloatingPointError, ValueError):
+    """Training ran away. The model is back where it was before the epoch that failed."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. The caller has checked each value."""
+
+    optimizer: Optimizer
+    epochs: int
+    batch_size: int
+    schedule: Schedule = Constant()  # noqa: RUF009 (it is immutable)
+    l2: float = 0.0
+    dropout: float = 0.0
+    label_smoothing: float = 0.0
+    validation: Examples | None = None
+    early_stopping: EarlyStopping | None = None
+    callbacks: Sequence[Callback] = ()
+
+    def check(self, architecture: Architecture) -> None:
+        """Refuse options that are valid alone, but not together."""
+        if self.label_smoothing and architecture.output not in ("softmax", "sigmoid"):
+            raise OptionError(
+                f"label_smoothing needs a softmax or sigmoid output, not {architecture.output!r}"
+            )
+        if self.early_stopping is None:
+            return
+        if self.validation is None:
+            raise OptionError("early_stopping needs validation=(X_val, y_val)")
+        if self.early_stopping.monitor == "accuracy" and self.validation.labels is None:
+            raise OptionError("early_stopping on accuracy needs y_val to be a vector of labels")
+
+
+def mean_loss(losses: Array) -> float:
+    return float(np.add.reduce(losses, dtype=np.float64)) / len(losses)
+
+
+class Fit:
+    """One run of training. Each epoch visits the `rows` rows that `next_order` lists, as int64."""
+
+    def __init__(
+        self,
+        model: Model,
+        backend: Backend,
+        threads: int,
+        examples: Examples,
+        recipe: Recipe,
+        rows: int,
+        next_order: Callable[[], Array],
+    ) -> None:
+        self.model, self.backend, self.threads = model, backend, threads
+        self.examples, self.recipe, self.next_order = examples, recipe, next_order
+        self.rows = rows
+        self.batch_size = min(recipe.batch_size, self.rows)
+        self.epoch_steps = -(-self.rows // self.batch_size)
+        self.progress = Progress(recipe.epochs, recipe.epochs * self.epoch_steps)
+        self.step_callbacks = [c for c in recipe.callbacks if isinstance(c, Every)]
+        self.epoch_callbacks = [c for c in recipe.callbacks if not isinstance(c, Every)]
+
+        model.use(recipe.optimizer)
+        self.trainer = backend.trainer(model, examples, self._regime(), threads)
+        self.initial_parameters = model.architecture.allocate()
+        self.initial_parameters[:] = model.parameters
+        self.last_good = model.snapshot()
+        self.best: Model | None = None
+        self.best_score, self.score_to_beat, self.stalled = -math.inf, -math.inf, 0
+
+    def _regime(self) -> Regime:
+        architecture, smoothing = self.model.architecture, self.recipe.label_smoothing
+        choices = architecture.sizes[-1] if architecture.output == "softmax" else 2
+        return Regime(
+            self.recipe.optimizer,
+            self.batch_size,
+            dropped_levels=min(round(self.recipe.dropout * DROPOUT_LEVELS), DROPOUT_LEVELS - 1),
+            target_scale=1 - smoothing,
+            target_floor=smoothing / choices,
+        )
+
+    def run(self) -> History:
+        progress = self.progress
+        try:
+            while progress.epoch < progress.epochs and not progress.stopped:
+                progress.epoch += 1
+                self._run_epoch()
+        finally:
+            if self.best is not None:
+                self.model.assign(self.best)
+        return progress.history
+
+    def _run_epoch(self) -> None:
+        model, progress, began = self.model, self.progress, time.perf_counter()
+        if progress.epoch > 1:
+            self.last_good.assign(model)
+        order = self.next_order()
+        rates = self._rates()
+        table = self.recipe.optimizer.coefficients(rates, model.optimizer_steps)
+        table[:, Step.L2] = self.recipe.l2
+        model.epochs += 1
+        done, total_loss = 0, 0.0
+        while done < self.epoch_steps and not progress.stopped:
+            steps = min(self.epoch_steps - done, self._steps_before_pause())
+            rows = order[done * self.batch_size : (done + steps) * self.batch_size]
+            total_loss += self.trainer.train_steps(rows, table[done : done + steps])
+            done += steps
+            model.steps += steps
+            model.optimizer_steps += steps
+            progress.step += steps
+            progress.loss = total_loss / min(self.rows, done * self.batch_size)
+            self._check_divergence()
+            for callback in self.step_callbacks:
+                if progress.step % callback.steps == 0:
+                    callback(progress)
+
+        progress.history.loss.append(progress.loss)
+        progress.history.rate.append(float(rates[done - 1]))
+        if self.recipe.validation is not None:
+            self._validate(self.recipe.validation)
+        progress.history.seconds.append(time.perf_counter() - began)
+        if self.recipe.early_stopping is not None:
+            self._track_best(self.recipe.early_stopping)
+        for epoch_callback in self.epoch_callbacks:
+            epoch_callback(progress)
+
+    def _rates(self) -> Array:
+        steps = np.arange(self.progress.step, self.progress.step + self.epoch_steps)
+        factors = np.asarray(self.recipe.schedule(steps, self.epoch_steps, self.recipe.epochs))
+        if factors.shape != steps.shape or not factors.min() >= 0:
+            raise ValueError(
+                f"schedule must return a factor of at least 0 for each step; got {factors!r}"
+            )
+        return self.recipe.optimizer.rate * factors
+
+    def _steps_before_pause(self) -> int:
+        due = (c.steps - self.progress.step % c.steps for c in self.step_callbacks)
+        return min([self.trainer.steps_per_call, *due])
+
+    @cached_property
+    def _initial_loss(self) -> float:
+        start = Model(self.model.architecture, self.initial_parameters, self.model.seed)
+        penalty = 0.5 * self.recipe.l2 * float(np.square(start.parameters, dtype=float).sum())
+        return mean_loss(self.backend.evaluate(start, self.examples, self.threads)[1]) + penalty
+
+    def _check_divergence(self) -> None:
+        loss, model = self.progress.loss, self.model
+        if not math.isfinite(loss):
+            cause = f"the loss became {loss}"
+        elif loss > RUNAWAY_GROWTH and loss > RUNAWAY_GROWTH * self._initial_loss:
+            cause = f"the loss grew from {self._initial_loss:.3g} to {loss:.3g}"
+        elif not (np.isfinite(model.parameters).all() and np.isfinite(model.moments[-1:]).all()):
+            cause = "the weights or their gradients became non-finite"
+        else:
+            return
+        model.assign(self.last_good)
+        raise DivergenceError(
+            f"training diverged in epoch {self.progress.epoch}: {cause}. Lower the learning rate "
+            f"({self.recipe.optimizer.rate:g}), or scale the inputs and targets to about 1"
+        )
+
+    def _validate(self, validation: Examples) -> None:
+        history = self.progress.history
+        outputs, losses = self.backend.evaluate(self.model, validation, self.threads)
+        history.validation_loss.append(mean_loss(losses))
+        if validation.labels is not None:
+            correct = class_indices(outputs) == validation.labels
+            history.validation_accuracy.append(float(np.average(correct, None, validation.weights)))
+
+    def _track_best(self, stopping: EarlyStopping) -> None:
+        history = self.progress.history
+        by_loss = stopping.monitor == "loss"
+        score = -history.validation_loss[-1] if by_loss else history.validation_accuracy[-1]
+        if score > self.best_score:
+            self.best_score, self.best = score, self.model.snapshot()
+            history.best_epoch = self.progress.epoch
+        self.stalled += 1
+        if score > self.score_to_beat:
+            self.score_to_beat, self.stalled = score + stopping.min_delta, 0
+        if self.stalled >= stopping.patience:
+            self.progress.stop()
