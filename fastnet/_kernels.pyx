@@ -9,7 +9,7 @@ ctypedef int64_t Int
 cdef extern from "_primitives.h" nogil:
     ctypedef double Real "real"
     ctypedef long double Vec "vec"  # Posing as a number lets + - * / pass through to C.
-    const Int LANES, REGISTERS
+    const Int LANES, LINE_REALS, REGISTERS
     const bint FLOAT32, HAS_AVX2, HAS_AVX512
 
     Vec load "vec_load"(Real* at)
@@ -21,6 +21,7 @@ cdef extern from "_primitives.h" nogil:
     void store "vec_store"(Real* at, Vec v)
     void store_first "vec_store_first"(Real* at, Vec v, Int count)
     void prefetch "prefetch_line"(unsigned char* at)
+    void fetch "fetch_line"(Real* at)
 
     Vec splat "vec_splat"(Real x)
     Vec fma "vec_fma"(Vec a, Vec b, Vec c)

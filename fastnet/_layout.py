@@ -97,7 +97,7 @@ RECORDS: dict[str, type[ctypes.Structure]] = {}
 
 def record(cls: Structure) -> Structure:
     """Give a structure one 8-byte field for each annotation."""
-    scalars = {"int": ctypes.c_int64, "float": ctypes.c_double}
+    scalars: dict[str, Any] = {"int": ctypes.c_int64, "float": ctypes.c_double}
     cls._fields_ = [
         (name, scalars.get(kind, ctypes.c_void_p)) for name, kind in cls.__annotations__.items()
     ]
@@ -128,6 +128,10 @@ class Layer(ctypes.Structure):
     panels: list[Panel]
     panel_count: int
     groups: int  # Threads divide the panels this many ways, and then divide the rows.
+    halves: int  # 2: each sum is made in two halves, so that two threads need share no weights.
+    sides: int  # Threads divide the halves this many ways.
+    meet_first: int  # 1: a thread needs values of the layer below that others compute.
+    private_size: int  # Distance between threads' own copies of the input; 0 if they share one.
 
 
 @record
@@ -230,3 +234,8 @@ class Job(ctypes.Structure):
     step: int
     batch_start: int
     batch_rows: int
+    first_input: int  # The columns that this thread gathers.
+    input_count: int
+    prefetch_position: int
+    prefetch_done: int  # Bytes of that row.
+    prefetch_stop: int

@@ -75,6 +75,7 @@ __declspec(dllimport) int __stdcall SwitchToThread(void);
 #endif
 
 #define LANES (VECTOR_BYTES * 8 / REAL_BITS)
+#define LINE_REALS (512 / REAL_BITS)
 #define FLOAT32 (REAL_BITS == 32)
 #define LANES_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
 typedef LANES_OF(real) vec;
@@ -159,5 +160,6 @@ static CYTHON_INLINE vec vec_if_less(vec a, vec b, vec then, vec otherwise) {
 
 #define is_given(pointer) ((pointer) != 0)
 #define prefetch_line(at) __builtin_prefetch(at, 0, 2)
+#define fetch_line(at) __builtin_prefetch(at, 0, 3)
 #define counter_read(at) __atomic_load_n(at, __ATOMIC_ACQUIRE)
 #define counter_increment(at) __atomic_fetch_add(at, 1, __ATOMIC_ACQ_REL)

@@ -18,7 +18,7 @@ from fastnet.live import LiveArrays
 from fastnet.model import Model
 from fastnet.optimizers import Adam, Optimizer, as_optimizer
 from fastnet.schedules import Schedule, as_schedule
-from fastnet.training import Fit, Recipe
+from fastnet.training import Fit, Recipe, shuffled
 
 
 class Network:
@@ -286,9 +286,7 @@ class Network:
         rows = len(examples.inputs)
 
         def next_order() -> Array:
-            if not shuffle:
-                return np.arange(rows)
-            return np.random.default_rng([model.seed, 1, model.epochs]).permutation(rows)
+            return shuffled(rows, model.seed, model.epochs) if shuffle else np.arange(rows)
 
         if not self._training.acquire(blocking=False):
             raise RuntimeError("this network is already being fitted")

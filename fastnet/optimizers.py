@@ -1,5 +1,6 @@
 """Optimizers: immutable settings. Their running state belongs to the model."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import ClassVar
 
@@ -17,6 +18,11 @@ _CHECKS = {
     "epsilon": options.positive,
     "weight_decay": options.non_negative,
 }
+
+
+def _bias(decay: float, steps: Array) -> Array:
+    """Return 1 - decay**steps, without the underflow that makes a power slow."""
+    return -np.expm1(np.maximum(steps * math.log(max(decay, 1e-300)), -50))
 
 
 @dataclass(frozen=True)
@@ -117,8 +123,8 @@ class Adam(Optimizer):
     def coefficients(self, rates: Array, steps_done: int) -> Array:
         # Folding both bias corrections into the scalars spares every weight two divisions.
         step = np.arange(steps_done + 1.0, steps_done + 1.0 + len(rates))
-        root = np.sqrt(1 - self.beta2**step)
-        table = super().coefficients(rates * root / (1 - self.beta1**step), steps_done)
+        root = np.sqrt(_bias(self.beta2, step))
+        table = super().coefficients(rates * root / _bias(self.beta1, step), steps_done)
         table[:, Step.EPSILON] = self.epsilon * root
         return table
 

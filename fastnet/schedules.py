@@ -15,7 +15,7 @@ Schedule: TypeAlias = Callable[[Array, int, int], Array]
 
 def _ease(start: float, end: float, progress: Array) -> Array:
     """Move from start to end along half a cosine, as progress goes from 0 to 1."""
-    return np.asarray(end + (start - end) * (1 + np.cos(np.pi * progress)) / 2)
+    return end + (start - end) * (1 + np.cos(np.pi * progress)) / 2
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class StepDecay:
 
     def __call__(self, steps: Array, epoch_steps: int, epochs: int) -> Array:
         every = self.every or -(-epochs // 3)
-        return np.asarray(float(self.factor) ** (steps // (every * epoch_steps)))
+        return float(self.factor) ** (steps // (every * epoch_steps))
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def class_indices(outputs: Array) -> Array:
     """Return the likeliest class of each row. A single unit is the chance of the second."""
     if outputs.shape[-1] == 1:
         return (outputs[..., 0] > 0.5).astype(np.intp)
-    return np.asarray(outputs.argmax(axis=-1))
+    return outputs.argmax(axis=-1)
 
 
 def as_classes(values: ArrayLike, architecture: Architecture) -> Array:

@@ -55,6 +55,17 @@ class Recipe:
             raise OptionError("early_stopping on accuracy needs y_val to be a vector of labels")
 
 
+def shuffled(rows: int, seed: int, epoch: int) -> Array:
+    """Return a random order of the rows, by a vectorised sort: it beats swapping one at a time."""
+    keys = np.random.PCG64([seed, 1, epoch]).random_raw(rows).view(np.int64)
+    row_bits = (1 << rows.bit_length()) - 1
+    keys &= ~row_bits
+    keys |= np.arange(rows)
+    keys.sort()
+    keys &= row_bits
+    return keys
+
+
 def mean_loss(losses: Array) -> float:
     return float(np.add.reduce(losses, dtype=np.float64)) / len(losses)
 

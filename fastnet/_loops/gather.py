@@ -16,6 +16,7 @@ from .primitives import (
     splat,
     store,
 )
+from .team import values_of
 
 PREFETCH_BYTES = 4096  # About what memory delivers while one request is under way.
 
@@ -24,6 +25,28 @@ PREFETCH_BYTES = 4096  # About what memory delivers while one request is under w
 def data_row(job: Job, position: int) -> int:
     """Return which row of the data the job visits at this position."""
     return job.order[position] if given(job.order) else position
+
+
+@inline
+def input_offset(job: Job, position: int) -> int:
+    """Return where the first value that this thread gathers at this position lies, in bytes."""
+    return data_row(job, position) * job.input_row_bytes + job.first_input * job.input_type
+
+
+@inline
+def prefetch_inputs(job: Job, budget: int) -> None:
+    """Ask memory for a little more of this thread's next rows, while the arithmetic goes on."""
+    position, done = job.prefetch_position, job.prefetch_done
+    row_bytes = job.input_count * job.input_type
+    while budget > 0 and position < job.prefetch_stop:
+        row = job.inputs + input_offset(job, position)
+        while budget > 0 and done < row_bytes:
+            prefetch(row + done)
+            done, budget = done + CACHE_LINE, budget - 1
+        if done >= row_bytes:
+            prefetch(row + (row_bytes - 1))
+            position, done = position + 1, 0
+    job.prefetch_position, job.prefetch_done = position, done
 
 
 @inline
@@ -39,15 +62,15 @@ def load_input(at: Bytes, kind: int) -> Vec:
 def gather(job: Job, position: int, start: int, stop: int) -> None:
     """Fill rows start to stop of the block, whose row 0 is the job's `position`."""
     layer, kind, scale = job.plan.layers[0], job.input_type, splat(job.plan.input_scale)
-    width, step = layer.width, kind * LANES
+    width, step = job.input_count, kind * LANES
     whole = width // LANES
     rest = (width - whole * LANES) * kind
     ahead = 1 + PREFETCH_BYTES // (width * kind + 4 * CACHE_LINE)
     for row in range(start, stop):
-        offset = data_row(job, position + row) * job.input_row_bytes
-        later = data_row(job, min(position + row + ahead, job.rows - 1)) * job.input_row_bytes
+        offset = input_offset(job, position + row)
+        later = input_offset(job, min(position + row + ahead, job.rows - 1))
         source, coming = job.inputs + offset, job.inputs + later
-        target = job.block + (layer.values + row * layer.stride)
+        target = values_of(job, layer) + (row * layer.stride + job.first_input)
         for j in range(whole):
             prefetch(coming + j * step)
             if step > CACHE_LINE:

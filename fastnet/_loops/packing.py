@@ -15,7 +15,7 @@ from .primitives import (
     zip_high,
     zip_low,
 )
-from .team import share_strips
+from .team import own_panels, share_strips
 
 
 @kernel
@@ -59,8 +59,7 @@ def repack(job: Job, flat: Reals, packed: Reals, inwards: bool) -> None:
         width, part, parts = layer.width, job.member // layer.groups, plan.threads // layer.groups
         start = share_strips(layer.fan_in + 1, part, parts)
         stop = share_strips(layer.fan_in + 1, part + 1, parts)
-        owned = job.member % layer.groups
-        while owned < layer.panel_count:
+        for owned in range(own_panels(layer, job.member, 0), own_panels(layer, job.member, 1)):
             panel = layer.panels[owned]
             whole = (panel.vectors - 1) * LANES
             rest = min(LANES, width - panel.column - whole)
@@ -77,4 +76,3 @@ def repack(job: Job, flat: Reals, packed: Reals, inwards: bool) -> None:
                     store_first(outer + whole, load(inner + whole), rest)
                 outer += width
                 inner += panel.stride
-            owned += layer.groups

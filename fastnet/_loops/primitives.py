@@ -15,7 +15,7 @@ import numba
 from llvmlite import binding, ir
 from numba import extending, types
 
-from fastnet._layout import RECORDS
+from fastnet._layout import CACHE_LINE, RECORDS
 
 Vec: TypeAlias = Any  # LANES reals in one register. Operators take two vectors, and never fuse.
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,6 +36,7 @@ INSTRUCTION_SET = _instruction_set()
 FLOAT32 = not __name__.endswith("float64.primitives")
 _BITS = 32 if FLOAT32 else 64
 LANES = {"avx512": 512, "avx2": 256, "baseline": 128}[INSTRUCTION_SET] // _BITS
+LINE_REALS = 8 * CACHE_LINE // _BITS
 REGISTERS = 32 if INSTRUCTION_SET == "avx512" or not _X86 else 16
 
 
@@ -202,6 +203,13 @@ def _store_first(builder: Any, at: Any, v: Any, count: Any) -> None:
     _call(builder, name, ir.VoidType(), v, at, _i32(1), _first_lanes(builder, count))
 
 
+def _prefetcher(locality: int) -> Emitter:
+    hints = _i32(0), _i32(locality), _i32(1)  # For reading; data, not code.
+    return lambda b, at: _call(
+        b, "llvm.prefetch.p0", ir.VoidType(), b.bitcast(at, _address), *hints
+    )
+
+
 def _if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
@@ -264,10 +272,8 @@ load_float32 = _primitive(_loader(ir.FloatType()), VEC(BYTES))
 load_float64 = _primitive(_loader(ir.DoubleType()), VEC(BYTES))
 store = _primitive(_store, VOID(REALS, VEC))
 store_first = _primitive(_store_first, VOID(REALS, VEC, INT))
-prefetch = _primitive(
-    lambda b, at: _call(b, "llvm.prefetch.p0", ir.VoidType(), at, _i32(0), _i32(2), _i32(1)),
-    VOID(BYTES),
-)
+prefetch = _primitive(_prefetcher(locality=2), VOID(BYTES))  # To the second-level cache.
+fetch = _primitive(_prefetcher(locality=3), VOID(REALS))  # To the first.
 
 # Arithmetic. If either argument is NaN, maximum and minimum return the second.
 splat = _primitive(_broadcast, VEC(REAL))

@@ -7,10 +7,17 @@ from .layers import backward_layer, forward_layer, layer_gradient, update_from_t
 from .losses import finish_rows
 from .packing import repack
 from .primitives import LANES, as_ints, as_product, get_float_mode, given, inline, set_float_mode
-from .team import meet, share
+from .team import meet, share, share_strips
 
 # Adam's moments decay into subnormal numbers, on which x86 processors can be 100 times slower.
 FLUSH_SUBNORMALS = 0x8040
+
+
+@inline
+def gathered_rows(job: Job, rows: int, edge: int) -> int:
+    """Return where the rows that this thread gathers start, or with edge 1, where they stop."""
+    private = job.plan.layers[0].private_size
+    return rows * edge if private else share(rows, job.part + edge, job.parts)
 
 
 @inline
@@ -20,14 +27,14 @@ def run_block(job: Job, position: int, rows: int, totals: Reals, resume: int) ->
     Threads keep to their own rows, and meet only around a layer that they divide by panels.
     """
     plan, layers = job.plan, job.plan.layers
-    start, stop = share(rows, job.part, job.parts), share(rows, job.part + 1, job.parts)
-    gather(job, position, start, stop)
+    gather(job, position, gathered_rows(job, rows, 0), gathered_rows(job, rows, 1))
     for index in range(1, plan.last + 1):
-        if layers[index - 1].groups > 1 or layers[index].groups > 1:
+        if layers[index].meet_first:
             meet(job, job.parts)
         forward_layer(job, index, position, rows)
     if layers[plan.last].groups > 1:
         meet(job, job.parts)
+    start, stop = share(rows, job.part, job.parts), share(rows, job.part + 1, job.parts)
     while start < stop:
         finish_rows(job, position + start, start, min(LANES, stop - start))
         start += LANES
@@ -43,6 +50,14 @@ def run_block(job: Job, position: int, rows: int, totals: Reals, resume: int) ->
 
 
 @inline
+def aim_prefetch(job: Job, position: int) -> None:
+    """Have the products prefetch this thread's rows of the block that starts at `position`."""
+    rows = job.plan.block_rows
+    job.prefetch_position, job.prefetch_done = position + gathered_rows(job, rows, 0), 0
+    job.prefetch_stop = min(job.rows, position + gathered_rows(job, rows, 1))
+
+
+@inline
 def run_batch(job: Job) -> None:
     """Run the job's current batch. Only the number of slices affects the order of any sum."""
     plan = job.plan
@@ -50,6 +65,7 @@ def run_batch(job: Job) -> None:
     first, end = 0, slices
     if not plan.together:
         first, end = share(end, job.member, plan.threads), share(end, job.member + 1, plan.threads)
+    own_start, own_stop = share(job.batch_rows, first, slices), share(job.batch_rows, end, slices)
     for index in range(first, end):
         start = share(job.batch_rows, index, slices)
         stop = share(job.batch_rows, index + 1, slices)
@@ -57,6 +73,8 @@ def run_batch(job: Job) -> None:
         row = start
         while row < stop:
             rows = min(plan.block_rows, stop - row)
+            upcoming = row + rows if row + rows < own_stop else job.batch_size + own_start
+            aim_prefetch(job, job.batch_start + upcoming)
             run_block(job, job.batch_start + row, rows, totals, 1 if row > start else 0)
             row += rows
     if given(job.totals):
@@ -74,6 +92,13 @@ def take_place(job: Job) -> None:
     job.part, job.parts = 0, 1
     if plan.together:
         job.part, job.parts = job.member, plan.threads
+    layer = plan.layers[1]
+    job.first_input, job.input_count = 0, layer.fan_in
+    if plan.layers[0].private_size:
+        side = job.part // layer.groups
+        job.first_input = share_strips(layer.fan_in + 1, side, layer.sides)
+        stop = min(layer.fan_in, share_strips(layer.fan_in + 1, side + 1, layer.sides))
+        job.input_count = stop - job.first_input
     job.weights = job.scratch if plan.packed_count > 0 else job.parameters
     if plan.gradients > 0:
         job.totals = job.scratch + plan.gradients

@@ -1,6 +1,6 @@
 """How threads divide work and wait for each other."""
 
-from fastnet._layout import STRIP_ROWS, Job, Signal
+from fastnet._layout import STRIP_ROWS, Job, Layer, Reals, Signal
 
 from .primitives import atomic_increment, atomic_read, inline, kernel, pause, yield_core
 
@@ -17,6 +17,19 @@ def share(count: int, part: int, parts: int) -> int:
 def share_strips(rows: int, part: int, parts: int) -> int:
     """Return the row where this part starts when whole strips are divided evenly."""
     return min(rows, share((rows + STRIP_ROWS - 1) // STRIP_ROWS, part, parts) * STRIP_ROWS)
+
+
+@inline
+def own_panels(layer: Layer, part: int, edge: int) -> int:
+    """Return where this thread's panels start, or with edge 1, where they stop."""
+    if layer.groups == 1:
+        return layer.panel_count * edge
+    return share(layer.panel_count, part % layer.groups + edge, layer.groups)
+
+
+@inline
+def values_of(job: Job, layer: Layer) -> Reals:
+    return job.block + (layer.values + job.part * layer.private_size)
 
 
 @kernel

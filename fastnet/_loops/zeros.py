@@ -5,9 +5,9 @@ from fastnet._layout import MASK_BITS, Ints, Product, Reals
 from .primitives import LANES, count_bits, inline, kernel, load, nonzero_lanes
 
 SAMPLE_ROWS = 4
-# Skipping pays below this density for each vector of a panel's width: a narrow sparse tile has
-# too few independent sums to keep the FMA units busy.
-DENSITY_PER_VECTOR = 0.07
+# Skipping pays below this density for each of a tile's sums: eight keep the FMA units busy.
+DENSITY_PER_SUM = 0.08
+IDLE_COLUMNS = 24  # What a row's mask and its mispredicted last turn cost.
 
 
 @inline
@@ -45,14 +45,21 @@ def transpose_bits(words: Ints) -> None:
 
 
 @inline
-def mostly_zeros(matrix: Reals, stride: int, rows: int, columns: int, vectors: int) -> bool:
-    """Judge from a few rows whether to skip zeros. A wrong guess costs only time."""
-    sampled, nonzeros = min(rows, SAMPLE_ROWS), 0
-    for row in range(sampled):
-        for word in range((columns + MASK_BITS - 1) // MASK_BITS):
-            start = word * MASK_BITS
-            nonzeros += count_bits(nonzero_mask(matrix + (row * stride + start), columns - start))
-    return nonzeros < DENSITY_PER_VECTOR * vectors * sampled * columns
+def skipping_pays(matrix: Reals, stride: int, columns: int, vectors: int, transposed: bool) -> bool:
+    """Judge from a few rows how much a sparse tile would skip. A wrong guess costs only time."""
+    height = 1 if vectors > 4 else 2 if vectors > 2 else 4
+    visits = 0
+    for word in range((columns + MASK_BITS - 1) // MASK_BITS):
+        start, union = word * MASK_BITS, 0
+        for row in range(SAMPLE_ROWS):
+            mask = nonzero_mask(matrix + (row * stride + start), columns - start)
+            if transposed:
+                mask |= mask << (height >> 1)
+                visits += count_bits(mask | mask << (1 if height == 4 else 0))
+            else:
+                union = mask if row & (height - 1) == 0 else union | mask
+                visits += count_bits(union) * height if (row + 1) & (height - 1) == 0 else 0
+    return visits < DENSITY_PER_SUM * height * vectors * SAMPLE_ROWS * (columns - IDLE_COLUMNS)
 
 
 @kernel
@@ -60,8 +67,10 @@ def set_left(p: Product, matrix: Reals, stride: int, rows: int, columns: int, ve
     """Make `matrix` the left operand, for panels about `vectors` wide."""
     p.a, p.a_row_stride, p.a_depth_stride = matrix, stride, 1
     p.rows, p.depth, p.mask_stride, p.sparse = rows, columns, rows, 0
-    # One or two rows would leave most of a dense tile idle.
-    if rows <= 2 or (vectors > 2 and mostly_zeros(matrix, stride, rows, columns, vectors)):
+    # So few rows would leave most of a dense tile idle.
+    if rows < SAMPLE_ROWS or (
+        vectors > 1 and skipping_pays(matrix, stride, columns, vectors, False)
+    ):
         p.sparse = 1
         for row in range(rows):
             values, masks = matrix + row * stride, p.masks + row
@@ -78,7 +87,7 @@ def set_left_transposed(
     words = (columns + MASK_BITS - 1) // MASK_BITS
     p.a, p.a_row_stride, p.a_depth_stride = matrix, 1, stride
     p.rows, p.depth, p.mask_stride, p.sparse = columns, rows, words * MASK_BITS, 0
-    if rows >= 16 and vectors > 2 and mostly_zeros(matrix, stride, rows, columns, vectors):
+    if rows >= 24 and vectors > 1 and skipping_pays(matrix, stride, columns, vectors, True):
         p.sparse = 1
         square = p.masks
         for band in range((rows + MASK_BITS - 1) // MASK_BITS):

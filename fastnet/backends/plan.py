@@ -29,11 +29,12 @@ from fastnet.backends.interface import step_work
 
 # In multiply-adds: the least work for which another thread repays its start, and its meetings.
 WORK_PER_THREAD = 20_000_000
-STEP_WORK_PER_THREAD = 1_000_000
+STEP_WORK_PER_THREAD = 2_000_000
 PACKING_ROWS = 24  # Fewer rows than this read the parameters where they lie.
 SLICE_ROWS = 96
 MAX_SLICES = 16
 SLICED_PARAMETERS = 40_000  # Up to here, a thread keeps its own gradient in its own cache.
+HALVED_FAN_IN, HALVED_WIDTH = 256, 128
 BLOCK_BYTES = 200_000
 SHARED_BLOCK_ROWS = 512
 
@@ -105,6 +106,18 @@ def _panel_edges(width: int, lanes: int) -> list[int]:
     return [-(-vectors * i // count) for i in range(count + 1)]
 
 
+def _divide(layers: list[Layer], plan: Plan) -> None:
+    """Choose how the threads that share a block divide each layer."""
+    team = plan.threads if plan.together else 1
+    layers[0].groups = 1
+    for below, layer in pairwise(layers):
+        deep_and_narrow = layer.fan_in >= HALVED_FAN_IN and layer.width <= HALVED_WIDTH
+        layer.halves = 2 if plan.together and deep_and_narrow else 1
+        layer.sides = math.gcd(layer.halves, team)
+        layer.groups = math.gcd(layer.panel_count, team // layer.sides)
+        layer.meet_first = max(below.groups, layer.groups, layer.sides) > 1
+
+
 def _lay_out(
     plan: Plan, net: Architecture, lanes: int, copies: int, learns: bool, totals: int = 0
 ) -> Layout:
@@ -112,7 +125,7 @@ def _lay_out(
     line = CACHE_LINE // net.dtype.itemsize
     records: list[Any] = [plan]
 
-    def table(items: list[Any]) -> int:
+    def table(items: list[Any]) -> Any:
         pointers = (ctypes.c_void_p * len(items))(*map(ctypes.addressof, items))
         records.extend([pointers, items])
         return ctypes.addressof(pointers)
@@ -128,11 +141,17 @@ def _lay_out(
         # An odd number of cache lines spreads a column over all of the cache's sets.
         stride = (-(-(width + 1) // line) | 1) * line
         size = stride * plan.block_rows
-        groups = math.gcd(len(panels), plan.threads) if plan.together and layers else 1
-        place = parameters, block, block + size, stride
-        layers.append(Layer(width, fan_in, *place, table(panels), len(panels), groups))
+        layer = Layer(width, fan_in, parameters, block, block + size, stride, table(panels))
+        layer.panel_count = len(panels)
+        layers.append(layer)
         block += size * (2 if learns else 1)
         parameters += (fan_in + 1) * width
+    _divide(layers, plan)
+    if plan.together and 1 < plan.threads == layers[1].groups * layers[1].sides:
+        # Each thread reads its own weights' inputs from the data, rather than from another core.
+        layers[0].values, layers[0].private_size = block, layers[0].stride * plan.block_rows
+        layers[1].meet_first = 0
+        block += layers[0].private_size * plan.threads
 
     plan.layers, plan.last = table(layers), len(layers) - 1
     plan.activation = Activation[net.activation.upper()]

@@ -21,12 +21,12 @@ quiet = np.errstate(all="ignore")
 
 
 def sigmoid(z: Array) -> Array:
-    return np.reciprocal(1 + np.exp(-z))
+    return 1 / (1 + np.exp(-z))
 
 
 def softmax(z: Array) -> Array:
     powers = np.exp(z - z.max(axis=1, keepdims=True))
-    return np.divide(powers, powers.sum(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
 
 
 def capped(z: Array) -> Array:
@@ -72,7 +72,7 @@ def random_words(key: Array, counters: Array) -> Array:
     z = key + counters * np.uint64(_layout.GOLDEN_GAMMA % 2**64)
     z = (z ^ (z >> 30)) * np.uint64(_layout.FIRST_MIXER % 2**64)
     z = (z ^ (z >> 27)) * np.uint64(_layout.SECOND_MIXER % 2**64)
-    return np.bitwise_xor(z, z >> 31)
+    return z ^ (z >> 31)
 
 
 def dropout_factors(net: Architecture, rows: int, levels: int, key: int) -> list[Array]:
@@ -141,7 +141,9 @@ class NumpyTrainer:
     def __init__(self, model: Model, examples: Examples, regime: Regime) -> None:
         self.model, self.examples, self.regime = model, examples, regime
         self.gradient = np.empty_like(model.parameters)
-        self.steps_per_call = 1 + 2**32 // (step_work(model.architecture, regime.batch_size) + 2**22)
+        self.steps_per_call = 1 + 2**32 // (
+            step_work(model.architecture, regime.batch_size) + 2**22
+        )
 
     @quiet
     def train_steps(self, order: Array, steps: Array) -> float:
@@ -180,12 +182,12 @@ class NumpyTrainer:
             mean += (1 - beta1) * g
             square *= beta2
             square += (1 - beta2) * g * g
-            return np.asarray(size * mean / (np.sqrt(square) + epsilon))
+            return size * mean / (np.sqrt(square) + epsilon)
         (velocity,), (momentum,) = self.model.moments, optimizer.decays
         velocity *= momentum
         velocity -= size * g
         nesterov = optimizer.rule == Rule.NESTEROV
-        return np.asarray(size * g - momentum * velocity if nesterov else -velocity)
+        return size * g - momentum * velocity if nesterov else -velocity
 
 
 def blocks(inputs: Array) -> list[slice]:

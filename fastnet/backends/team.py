@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from fastnet._layout import Job, Signal
+from fastnet._layout import CACHE_LINE, Job, Signal
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -46,6 +46,7 @@ def run_together(run: Callable[[int], None], job: Job, threads: int, memory: obj
     def work(member: int, memory: object) -> None:
         try:
             own = Job.from_buffer_copy(job)
+            ctypes.resize(own, ctypes.sizeof(Job) + 2 * CACHE_LINE)  # Share no line with another.
             own.member = member
             run(ctypes.addressof(own))
         except BaseException as error:

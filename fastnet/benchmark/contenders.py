@@ -38,7 +38,9 @@ class Fastnet:
 
     def train(self, X: Array, y: Array) -> None:
         batch_size, dropout = self.workload.batch_size, self.workload.dropout
-        self.net.fit(X, y, optimizer=self.optimizer, epochs=1, batch_size=batch_size, dropout=dropout)
+        self.net.fit(
+            X, y, optimizer=self.optimizer, epochs=1, batch_size=batch_size, dropout=dropout
+        )
 
 
 class ScikitLearn:
@@ -63,7 +65,9 @@ class ScikitLearn:
             row = np.zeros((1, workload.sizes[0]), workload.dtype)
             self.model.partial_fit(row, [0], classes=np.arange(workload.sizes[-1]))
         weights, biases = workload.initial_layers()
-        for own, given in zip(self.model.coefs_ + self.model.intercepts_, weights + biases, strict=True):
+        for own, given in zip(
+            self.model.coefs_ + self.model.intercepts_, weights + biases, strict=True
+        ):
             own[...] = given
         self.forward = self.model.predict_proba
 
