@@ -2,7 +2,7 @@
 """The Cython backend's entry points: the primitives, then the shared loops."""
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 ctypedef int64_t Int
 
@@ -53,6 +53,7 @@ cdef extern from "_primitives.h" nogil:
 ctypedef Real* Reals
 ctypedef double* Doubles
 ctypedef Int* Ints
+ctypedef int32_t* Int32s
 ctypedef unsigned char* Bytes
 
 include "loops.pxi"  # The build writes this from _layout.py and _loops/.

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias, TypeVar
 Reals: TypeAlias = Any
 Doubles: TypeAlias = Any
 Ints: TypeAlias = Any
+Int32s: TypeAlias = Any
 Bytes: TypeAlias = Any
 
 LEAKY_SLOPE = 0.01
@@ -197,6 +198,9 @@ class Job(ctypes.Structure):
     input_type: int
     input_row_bytes: int
     input_bytes: int  # From the first value to the end of the last.
+    entries: Reals  # With the next two, inputs in CSR form instead.
+    columns: Int32s
+    row_starts: Ints
     order: Ints  # The rows to visit; if null, all in turn.
     rows: int
     batch_size: int
@@ -222,6 +226,7 @@ class Job(ctypes.Structure):
     losses: Reals  # One for each row visited.
     input_grads: Reals
     new_parameters: Reals
+    suspect: int  # Set by a job that only goes forwards, if an input may not be finite.
 
     # The loops fill in the rest.
     part: int  # This thread's place among the `parts` threads that share its block.

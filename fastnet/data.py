@@ -1,35 +1,36 @@
 """Turn users' data into arrays that unchecked loops can trust, or say what is wrong with it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastnet.architecture import Architecture, Array
+from fastnet.sparse import SparseRows, as_csr, is_sparse
+
+Inputs: TypeAlias = Array | SparseRows
 
 GATHERED_TYPES = frozenset(map(np.dtype, ["float32", "float64", "uint8"]))
 SCAN_VALUES = 1 << 16  # Checked at a time, so that checking allocates next to nothing.
-FLOAT32_MAX = float(np.finfo(np.float32).max)
+FLOAT32_MAX, FLOAT64_MAX = float(np.finfo(np.float32).max), float(np.finfo(np.float64).max)
 
 
 class Examples(NamedTuple):
     """Checked data. At most one of `labels` and `targets` is given."""
 
-    inputs: Array
+    inputs: Inputs
     labels: Array | None = None  # Indices of classes, as int64. A single unit stands for class 1.
     targets: Array | None = None
     weights: Array | None = None  # Scaled to a mean of 1.
 
 
-def numbers(name: str, values: ArrayLike) -> Array:
-    """Return an array of real numbers, without a copy if the values are already one."""
-    if hasattr(values, "toarray"):
-        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+def numbers(name: str, values: Any) -> Array:
+    """Return an array of real numbers, or a sparse matrix, without a copy if it is already one."""
     if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise ValueError(f"{name} has masked values; fill or drop them")
     try:
-        array = np.asarray(values)
+        array = values if is_sparse(values) else np.asarray(values)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -39,30 +40,43 @@ def numbers(name: str, values: ArrayLike) -> Array:
     return array
 
 
-def require_finite(name: str, array: Array, dtype: DTypeLike) -> None:
+def require_finite(name: str, values: Inputs, dtype: DTypeLike) -> None:
     """Refuse NaN, infinity, and values that would overflow `dtype`."""
-    if array.dtype.kind != "f":
+    array = values.matrix.data if isinstance(values, SparseRows) else values
+    if (place := _first_unfit(array, dtype)) is None:
         return
-    narrowing = array.itemsize > 4 and dtype == np.float32
-    # For the few values of a prediction, one dot product is the quickest test.
-    if array.size <= 4096 and np.vdot(array, array) < (FLOAT32_MAX if narrowing else math.inf):
-        return
+    value = array[*place]
+    if isinstance(values, SparseRows):
+        row = values.matrix.indptr.searchsorted(place[0], side="right") - 1
+        place = [int(row), int(values.matrix.indices[place[0]])]
+    cause = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else None
+    raise ValueError(
+        f"{name} contains {cause or f'{value:g}, which is too large for {np.dtype(dtype)},'} "
+        f"at {name}{place}"
+    )
+
+
+def _first_unfit(array: Array, dtype: DTypeLike) -> list[int] | None:
+    if array.dtype.kind != "f" or array.size == 0:
+        return None
+    limit = FLOAT32_MAX if dtype == np.float32 else FLOAT64_MAX
+    in_place = array.flags.c_contiguous and array.flags.aligned
+    # One dot product is the quickest test. If it overflows, the scan clears the false alarm.
+    if array.dtype in GATHERED_TYPES and in_place and float(np.vdot(array, array)) < limit:
+        return None
     rows = max(1, SCAN_VALUES * len(array) // array.size)
     for start in range(0, len(array), rows):
-        chunk = array[start : start + rows]
-        good = np.abs(chunk) <= FLOAT32_MAX if narrowing else np.isfinite(chunk)
+        good = np.abs(array[start : start + rows]) <= np.float64(limit)
         if not good.all():
             row, *rest = map(int, np.argwhere(~good)[0])
-            value = array[start + row, *rest]
-            cause = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else None
-            raise ValueError(
-                f"{name} contains {cause or f'{value:g}, which is too large for float32,'} "
-                f"at {name}{[start + row, *rest]}"
-            )
+            return [start + row, *rest]
+    return None
 
 
 def reals(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return finite, contiguous values of exactly this shape and type."""
+    if is_sparse(values):
+        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     array = numbers(name, values)
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}; got {array.shape}")
@@ -70,10 +84,13 @@ def reals(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: DTypeLike
     return np.require(array, dtype, ["C", "A"])
 
 
-def inputs(name: str, array: Array, architecture: Architecture) -> Array:
-    """Return a matrix whose rows the gather can read: the same array, wherever possible."""
+def inputs(name: str, array: Array, architecture: Architecture, scan: bool = True) -> Inputs:
+    """Return a matrix whose rows the loops can read: the same array, wherever possible.
+
+    Without `scan`, values that are not finite may pass, which `Backend.forward` finds at no cost.
+    """
     width = architecture.sizes[0]
-    if array.size == 0:
+    if 0 in array.shape:
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
     if array.ndim != 2 or array.shape[1] != width:
         flatten = array.ndim > 2 and math.prod(array.shape[1:]) == width
@@ -82,7 +99,12 @@ def inputs(name: str, array: Array, architecture: Architecture) -> Array:
             f"{name} must have shape (rows, {width}), to match the input layer; got {array.shape}"
             + (f". Use {name}.reshape(-1, {width})" if reshape else "")
         )
-    require_finite(name, array, architecture.dtype)
+    if is_sparse(array):
+        matrix = as_csr(name, array)
+        require_finite(name, SparseRows(matrix), architecture.dtype)
+        return SparseRows(matrix.astype(architecture.dtype, copy=False))
+    if scan or array.dtype not in GATHERED_TYPES:
+        require_finite(name, array, architecture.dtype)
     if array.dtype not in GATHERED_TYPES:
         return np.ascontiguousarray(array, np.uint8 if array.dtype == bool else architecture.dtype)
     row_stride, column_stride = array.strides

@@ -4,68 +4,82 @@ The threads that share a block form a grid for each layer: `layer.groups` ways o
 the remaining ways over rows. Every sum has one owner, so the grid changes no bit.
 """
 
-from fastnet._layout import CHUNK_ROWS, STRIP_ROWS, Job, Layer, Reals
+from fastnet._layout import CHUNK_ROWS, STRIP_ROWS, Job, Layer, Reals, Rule
 
 from .activations import activate, apply_slopes
 from .dropout import drop, kept_fraction
 from .packing import transpose_weights
-from .primitives import LANES, given, inline, load, store
+from .primitives import LANES, given, inline, load, nonzero_lanes, splat, store
+from .sparse_inputs import multiply_sparse, multiply_sparse_transposed, seek_column
 from .team import meet, own_panels, share, share_strips, values_of
-from .tiles import multiply
+from .tiles import add_vectors, multiply
 from .updates import update
 from .zeros import set_left, set_left_transposed
 
 
 @inline
-def sum_inputs(job: Job, index: int, rows: int) -> None:
+def reads_sparse(job: Job, index: int) -> bool:
+    return index == 1 and given(job.entries)
+
+
+@inline
+def sum_inputs(job: Job, index: int, position: int, rows: int) -> None:
     """Compute this thread's share of a layer's sums. A second half's go where the deltas will."""
     p, layer, below = job.product, job.plan.layers[index], job.plan.layers[index - 1]
-    part, parts = job.part // layer.groups, job.parts // layer.groups // layer.sides
-    start, stop = (
-        share(rows, part // layer.sides, parts),
-        share(rows, part // layer.sides + 1, parts),
-    )
-    half = part % layer.sides
+    half = job.part // layer.groups % layer.sides
+    part, parts = job.part // layer.groups // layer.sides, job.parts // layer.groups // layer.sides
+    start, stop = share(rows, part, parts), share(rows, part + 1, parts)
     while half < layer.halves:
         first = share_strips(layer.fan_in + 1, half, layer.halves)
-        depth = share_strips(layer.fan_in + 1, half + 1, layer.halves) - first
-        inputs = values_of(job, below) + (start * below.stride + first)
+        p.rows, p.depth = (
+            stop - start,
+            share_strips(layer.fan_in + 1, half + 1, layer.halves) - first,
+        )
+        if not reads_sparse(job, index):
+            inputs = values_of(job, below) + (start * below.stride + first)
+            set_left(p, inputs, below.stride, layer.panels[0].vectors)
         sums = job.block + ((layer.deltas if half else layer.values) + start * layer.stride)
-        set_left(p, inputs, below.stride, stop - start, depth, layer.panels[0].vectors)
         for owned in range(own_panels(layer, job.part, 0), own_panels(layer, job.part, 1)):
             panel = layer.panels[owned]
             p.b, p.b_stride = job.weights + (panel.weights + first * panel.stride), panel.stride
-            p.c, p.c_stride, p.vectors, p.resume = (
-                sums + panel.column,
-                layer.stride,
-                panel.vectors,
-                0,
-            )
-            multiply(job)
+            p.c, p.c_stride = sums + panel.column, layer.stride
+            p.vectors, p.resume = panel.vectors, 0
+            if reads_sparse(job, index):
+                multiply_sparse(job, position + start, first)
+            else:
+                multiply(job)
         half += layer.sides
+
+
+@inline
+def screen(job: Job) -> None:
+    """Note whether an input may be NaN or infinite. All the sums of its row would be, too."""
+    p, nothing = job.product, splat(0.0)
+    for row in range(p.rows):
+        nothing = nothing + load(p.c + row * p.c_stride) * splat(0.0)
+    job.suspect |= nonzero_lanes(nothing) & 1
 
 
 @inline
 def forward_layer(job: Job, index: int, position: int, rows: int) -> None:
     """Compute this thread's share of a layer's values, or of the last layer's logits."""
     plan, p, layer = job.plan, job.product, job.plan.layers[index]
-    sum_inputs(job, index, rows)
+    sum_inputs(job, index, position, rows)
     if layer.sides > 1:
         meet(job, job.parts)
     part, parts = job.part // layer.groups, job.parts // layer.groups
     start, stride = share(rows, part, parts), layer.stride
-    values, p.rows = (
-        job.block + (layer.values + start * stride),
-        share(rows, part + 1, parts) - start,
-    )
+    values = job.block + (layer.values + start * stride)
+    p.rows = share(rows, part + 1, parts) - start
     for owned in range(own_panels(layer, job.part, 0), own_panels(layer, job.part, 1)):
         panel = layer.panels[owned]
         p.c, p.vectors = values + panel.column, panel.vectors
         if layer.halves > 1:
             for row in range(p.rows):
-                for j in range(panel.vectors):
-                    at = p.c + (row * stride + j * LANES)
-                    store(at, load(at) + load(at + (layer.deltas - layer.values)))
+                sums = p.c + row * stride
+                add_vectors(sums, sums + (layer.deltas - layer.values), panel.vectors)
+        if index == 1 and owned == 0 and job.rule == Rule.NONE:
+            screen(job)
         if index < plan.last:
             activate(p, plan.activation)
             if job.dropped_levels > 0:
@@ -84,7 +98,8 @@ def backward_layer(job: Job, index: int, position: int, rows: int) -> None:
     start, stop = share(rows, part, parts), share(rows, part + 1, parts)
     incoming = job.block + (above.deltas + start * above.stride)
     corner = job.block + start * layer.stride
-    set_left(p, incoming, above.stride, stop - start, above.width, layer.panels[0].vectors)
+    p.rows, p.depth = stop - start, above.width
+    set_left(p, incoming, above.stride, layer.panels[0].vectors)
     for owned in range(own_panels(layer, job.part, 0), own_panels(layer, job.part, 1)):
         panel = layer.panels[owned]
         transpose_weights(job, above, panel)
@@ -104,23 +119,33 @@ def backward_layer(job: Job, index: int, position: int, rows: int) -> None:
 
 
 @inline
-def layer_gradient(job: Job, index: int, rows: int, totals: Reals, resume: int) -> None:
+def layer_gradient(
+    job: Job, index: int, position: int, rows: int, totals: Reals, resume: int
+) -> None:
     """Add the block's gradient to `totals` or, if that is null, update the weights with it."""
     p = job.product
     layer, below = job.plan.layers[index], job.plan.layers[index - 1]
     part, parts = job.part // layer.groups, job.parts // layer.groups
-    start = share_strips(layer.fan_in + 1, part, parts)
+    first = share_strips(layer.fan_in + 1, part, parts)
     end = share_strips(layer.fan_in + 1, part + 1, parts)
+    start = first
     while start < end:
         stop = min(start + CHUNK_ROWS, end)
-        inputs = values_of(job, below) + start
-        set_left_transposed(p, inputs, below.stride, rows, stop - start, layer.panels[0].vectors)
+        p.rows, p.depth = stop - start, rows
+        if reads_sparse(job, index):
+            seek_column(job, position, start, start > first)
+        else:
+            inputs = values_of(job, below) + start
+            set_left_transposed(p, inputs, below.stride, layer.panels[0].vectors)
         for owned in range(own_panels(layer, job.part, 0), own_panels(layer, job.part, 1)):
             panel = layer.panels[owned]
             p.b, p.b_stride = job.block + (layer.deltas + panel.column), layer.stride
             p.c = totals + (panel.weights + start * panel.stride) if given(totals) else job.spare
             p.c_stride, p.vectors, p.resume = panel.stride, panel.vectors, resume
-            multiply(job)
+            if reads_sparse(job, index):
+                multiply_sparse_transposed(job, start)
+            else:
+                multiply(job)
             if not given(totals):
                 update(job, layer, panel, start, stop, job.spare)
         start = stop

@@ -92,6 +92,7 @@ REAL = types.float32 if FLOAT32 else types.float64
 REALS, DOUBLES, INTS, BYTES = map(types.CPointer, (REAL, types.float64, INT, types.uint8))
 _TYPES = {"int": INT, "float": types.float64}
 _TYPES |= {"Reals": REALS, "Doubles": DOUBLES, "Ints": INTS, "Bytes": BYTES}
+_TYPES |= {"Int32s": types.CPointer(types.int32)}
 _TYPES |= {name: _RecordType(name) for name in RECORDS}
 _TYPES |= {f"list[{name}]": types.CPointer(_TYPES[name]) for name in RECORDS}
 

@@ -27,7 +27,8 @@ def run_block(job: Job, position: int, rows: int, totals: Reals, resume: int) ->
     Threads keep to their own rows, and meet only around a layer that they divide by panels.
     """
     plan, layers = job.plan, job.plan.layers
-    gather(job, position, gathered_rows(job, rows, 0), gathered_rows(job, rows, 1))
+    if given(job.inputs):
+        gather(job, position, gathered_rows(job, rows, 0), gathered_rows(job, rows, 1))
     for index in range(1, plan.last + 1):
         if layers[index].meet_first:
             meet(job, job.parts)
@@ -45,7 +46,7 @@ def run_block(job: Job, position: int, rows: int, totals: Reals, resume: int) ->
             backward_layer(job, index, position, rows)
         meet(job, job.parts)
         for index in range(1, plan.last + 1):
-            layer_gradient(job, index, rows, totals, resume)
+            layer_gradient(job, index, position, rows, totals, resume)
     meet(job, job.parts)
 
 
@@ -74,7 +75,8 @@ def run_batch(job: Job) -> None:
         while row < stop:
             rows = min(plan.block_rows, stop - row)
             upcoming = row + rows if row + rows < own_stop else job.batch_size + own_start
-            aim_prefetch(job, job.batch_start + upcoming)
+            if given(job.inputs):
+                aim_prefetch(job, job.batch_start + upcoming)
             run_block(job, job.batch_start + row, rows, totals, 1 if row > start else 0)
             row += rows
     if given(job.totals):
@@ -128,7 +130,7 @@ def run_job(job: Job) -> None:
         return
     callers_mode = get_float_mode()
     set_float_mode(callers_mode | FLUSH_SUBNORMALS)
-    job.step, job.batch_start = 0, 0
+    job.step, job.batch_start, job.suspect = 0, 0, 0
     while job.batch_start < job.rows:
         job.batch_rows = min(job.batch_size, job.rows - job.batch_start)
         run_batch(job)

@@ -4,7 +4,7 @@ Every result is summed in order of depth, whatever the tile, and a zero adds not
 the choice of tile, and of whether to skip zeros, changes no bit.
 """
 
-from fastnet._layout import MASK_BITS, Job
+from fastnet._layout import MASK_BITS, Job, Reals
 
 from .gather import prefetch_inputs
 from .primitives import (
@@ -27,6 +27,12 @@ from .primitives import (
 
 WORK_PER_PREFETCH = 64  # Vector multiply-adds.
 DENSE_DEPTH = 128  # So much of a panel stays in the first-level cache while all rows use it.
+
+
+@inline
+def add_vectors(target: Reals, source: Reals, vectors: int) -> None:
+    for j in range(vectors):
+        store(target + j * LANES, load(target + j * LANES) + load(source + j * LANES))
 
 
 @unrolled

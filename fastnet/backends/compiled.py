@@ -9,11 +9,12 @@ import numpy as np
 
 from fastnet._layout import CACHE_LINE, Job, Rule, Step
 from fastnet.architecture import Array
-from fastnet.backends.interface import Regime, noise_key, step_work
+from fastnet.backends.interface import Regime, noise_key, nonzeros_of, step_work
 from fastnet.backends.plan import Layout, plan_inference, plan_learning
 from fastnet.backends.team import run_together
-from fastnet.data import Examples
+from fastnet.data import Examples, Inputs, require_finite
 from fastnet.model import Model
+from fastnet.sparse import SparseRows
 
 CALL_WORK = 2**30  # Multiply-adds in a call, for each lane of a vector: roughly 100 ms.
 MAX_CALL_STEPS = 8192  # Bounds the rounding error of the penalty's running totals.
@@ -33,17 +34,24 @@ class Kernels(Protocol):
 class Call:
     """A Job, and all the memory that it points to."""
 
-    def __init__(self, kernels: Kernels, layout: Layout, model: Model, inputs: Array) -> None:
+    def __init__(self, kernels: Kernels, layout: Layout, model: Model, inputs: Inputs) -> None:
         self.kernels, self.layout = kernels, layout
         self.scratch = np.empty(layout.scratch_size, model.parameters.dtype)
-        self.arrays: dict[str, Array] = {"parameters": model.parameters, "inputs": inputs}
+        self.arrays: dict[str, Array] = {}
         self.job = job = Job(layout.address)
-        address, rows, row_bytes = kernels.address, len(inputs), inputs.strides[0]
-        job.scratch = (address(self.scratch) + CACHE_LINE - 1) & -CACHE_LINE
-        job.parameters, job.inputs = address(model.parameters), address(inputs)
-        job.input_type, job.input_row_bytes = inputs.itemsize, row_bytes
-        job.input_bytes = (rows - 1) * row_bytes + inputs.shape[1] * inputs.itemsize
-        job.rows = job.batch_size = rows
+        job.scratch = (kernels.address(self.scratch) + CACHE_LINE - 1) & -CACHE_LINE
+        job.rows = job.batch_size = rows = len(inputs)
+        if isinstance(inputs, SparseRows):
+            self.point(
+                parameters=model.parameters,
+                entries=np.ascontiguousarray(inputs.matrix.data),
+                columns=np.ascontiguousarray(inputs.matrix.indices, np.int32),
+                row_starts=inputs.matrix.indptr.astype(np.int64),
+            )
+        else:
+            self.point(parameters=model.parameters, inputs=inputs)
+            job.input_type, job.input_row_bytes = inputs.itemsize, inputs.strides[0]
+            job.input_bytes = (rows - 1) * inputs.strides[0] + inputs.shape[1] * inputs.itemsize
         job.rule, job.loss_scale, job.target_scale = Rule.NONE, 1.0, 1.0
 
     def point(self, **arrays: Array | None) -> None:
@@ -73,10 +81,13 @@ class CompiledTrainer:
         self, kernels: Kernels, model: Model, examples: Examples, regime: Regime, threads: int
     ) -> None:
         net, rows, decays = model.architecture, len(examples.inputs), regime.optimizer.decays
-        affordable = CALL_WORK * kernels.lanes // step_work(net, regime.batch_size)
+        nonzeros = nonzeros_of(examples.inputs)
+        affordable = CALL_WORK * kernels.lanes // step_work(net, regime.batch_size, nonzeros)
         self.steps_per_call = steps = min(affordable + 1, MAX_CALL_STEPS)
         steps = min(steps, -(-rows // regime.batch_size))
-        layout = plan_learning(net, kernels.lanes, regime.batch_size, steps, len(decays), threads)
+        layout = plan_learning(
+            net, kernels.lanes, regime.batch_size, steps, len(decays), threads, nonzeros
+        )
         self.model, self.call = model, Call(kernels, layout, model, examples.inputs)
         self.losses = self.call.new("losses", steps * regime.batch_size)
         self.call.compare_with(examples)
@@ -109,10 +120,12 @@ class CompiledBackend:
         self.instruction_set: str | None = instruction_set
         self.kernels: Callable[[np.dtype[Any]], Kernels] = cache(lambda dtype: load(dtype.name))
 
-    def forward(self, model: Model, inputs: Array, threads: int) -> Array:
+    def forward(self, model: Model, inputs: Inputs, threads: int) -> Array:
         call = self._inference(model, inputs, threads)
         outputs = call.new("outputs", len(inputs), model.architecture.sizes[-1])
         call.run()
+        if call.job.suspect:
+            require_finite("X", inputs, model.architecture.dtype)
         return outputs
 
     def evaluate(self, model: Model, examples: Examples, threads: int) -> tuple[Array, Array]:
@@ -145,15 +158,19 @@ class CompiledBackend:
         kernels = self.kernels(model.architecture.dtype)
         return CompiledTrainer(kernels, model, examples, regime, threads)
 
-    def _inference(self, model: Model, inputs: Array, threads: int) -> Call:
+    def _inference(self, model: Model, inputs: Inputs, threads: int) -> Call:
         kernels = self.kernels(model.architecture.dtype)
-        layout = plan_inference(model.architecture, kernels.lanes, len(inputs), threads)
+        layout = plan_inference(
+            model.architecture, kernels.lanes, len(inputs), threads, nonzeros_of(inputs)
+        )
         return Call(kernels, layout, model, inputs)
 
-    def _differentiation(self, model: Model, inputs: Array, threads: int) -> tuple[Call, Array]:
+    def _differentiation(self, model: Model, inputs: Inputs, threads: int) -> tuple[Call, Array]:
         """Prepare one step over all the rows, which reports its gradient instead of using it."""
         kernels = self.kernels(model.architecture.dtype)
-        layout = plan_learning(model.architecture, kernels.lanes, len(inputs), 1, 0, threads)
+        layout = plan_learning(
+            model.architecture, kernels.lanes, len(inputs), 1, 0, threads, nonzeros_of(inputs)
+        )
         call = Call(kernels, layout, model, inputs)
         call.job.rule = Rule.REPORT
         call.point(steps=NO_STEP)

@@ -1,11 +1,15 @@
 """What a backend offers. All control flow lives above this, and all data is already checked."""
 
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 from fastnet.architecture import Architecture, Array
-from fastnet.data import Examples
+from fastnet.data import Examples, Inputs
 from fastnet.model import Model
 from fastnet.optimizers import Optimizer
+from fastnet.sparse import SparseRows
+
+UPDATE_ROWS = 12  # Updating a weight costs about as much as using it for this many rows.
 
 
 class BackendError(ImportError):
@@ -37,8 +41,8 @@ class Backend(Protocol):
     name: str
     instruction_set: str | None
 
-    def forward(self, model: Model, inputs: Array, threads: int) -> Array:
-        """Return the outputs."""
+    def forward(self, model: Model, inputs: Inputs, threads: int) -> Array:
+        """Return the outputs, or raise ValueError if an input is not finite."""
 
     def evaluate(self, model: Model, examples: Examples, threads: int) -> tuple[Array, Array]:
         """Return the outputs, and each row's weighted loss."""
@@ -60,6 +64,14 @@ def noise_key(model: Model) -> int:
     return (model.seed * 0x2545F4914F6CDD1D) % 2**62 + model.steps
 
 
-def step_work(architecture: Architecture, batch_size: int) -> int:
-    """Estimate a step's multiply-adds. Updating a weight costs about as much as eight rows."""
-    return 3 * (architecture.parameter_count + 32 * sum(architecture.sizes)) * (batch_size + 8)
+def step_work(architecture: Architecture, batch_size: int, nonzeros: int | None = None) -> int:
+    """Estimate a step's multiply-adds, for dense inputs or sparse ones with `nonzeros` a row."""
+    sizes = architecture.sizes
+    used = sizes if nonzeros is None else (2 * nonzeros, *sizes[1:])
+    row = sum((fan_in + 1) * width for fan_in, width in pairwise(used)) + 32 * sum(used)
+    return 3 * (row * batch_size + UPDATE_ROWS * architecture.parameter_count)
+
+
+def nonzeros_of(inputs: Inputs) -> int | None:
+    """Return about how many entries a row of sparse inputs holds, or None if they are dense."""
+    return inputs.matrix.nnz // len(inputs) if isinstance(inputs, SparseRows) else None

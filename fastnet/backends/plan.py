@@ -54,19 +54,28 @@ def ceil_to(count: int, unit: int) -> int:
 
 
 @lru_cache(maxsize=256)
-def plan_inference(net: Architecture, lanes: int, rows: int, threads: int) -> Layout:
-    threads = _useful(threads, step_work(net, rows) // 3 // WORK_PER_THREAD, rows // PACKING_ROWS)
+def plan_inference(
+    net: Architecture, lanes: int, rows: int, threads: int, nonzeros: int | None = None
+) -> Layout:
+    work = (step_work(net, rows, nonzeros) - step_work(net, 0)) // 3
+    threads = _useful(threads, work // WORK_PER_THREAD, rows // PACKING_ROWS)
     block_rows = min(_cached_rows(net), -(-rows // threads))
-    plan = Plan(threads=threads, slices=threads, block_rows=block_rows)
-    return _lay_out(plan, net, lanes, copies=int(rows >= PACKING_ROWS), learns=False)
+    plan, dense = Plan(threads=threads, slices=threads, block_rows=block_rows), nonzeros is None
+    return _lay_out(plan, net, lanes, dense, int(dense and rows >= PACKING_ROWS), learns=False)
 
 
 @lru_cache(maxsize=256)
 def plan_learning(
-    net: Architecture, lanes: int, batch_size: int, steps: int, moments: int, threads: int
+    net: Architecture,
+    lanes: int,
+    batch_size: int,
+    steps: int,
+    moments: int,
+    threads: int,
+    nonzeros: int | None = None,
 ) -> Layout:
     """Plan calls of about `steps` steps, for an optimizer that keeps this many moments."""
-    work = step_work(net, batch_size)
+    work = step_work(net, batch_size, nonzeros)
     threads = _useful(threads, work * steps // WORK_PER_THREAD, work // STEP_WORK_PER_THREAD)
     slices = _slices(net, batch_size)
     if slices > 1:
@@ -76,7 +85,7 @@ def plan_learning(
         plan = Plan(block_rows=_even_blocks(batch_size, SHARED_BLOCK_ROWS), together=1)
     plan.threads, plan.slices = threads, slices
     totals = 0 if slices == 1 and plan.block_rows == batch_size else slices
-    return _lay_out(plan, net, lanes, copies=1 + moments, learns=True, totals=totals)
+    return _lay_out(plan, net, lanes, nonzeros is None, 1 + moments, learns=True, totals=totals)
 
 
 def _useful(*limits: int) -> int:
@@ -119,7 +128,13 @@ def _divide(layers: list[Layer], plan: Plan) -> None:
 
 
 def _lay_out(
-    plan: Plan, net: Architecture, lanes: int, copies: int, learns: bool, totals: int = 0
+    plan: Plan,
+    net: Architecture,
+    lanes: int,
+    dense: bool,
+    copies: int,
+    learns: bool,
+    totals: int = 0,
 ) -> Layout:
     """Complete a plan that keeps `copies` of the packed weights' shape, and `totals` gradients."""
     line = CACHE_LINE // net.dtype.itemsize
@@ -130,7 +145,8 @@ def _lay_out(
         records.extend([pointers, items])
         return ctypes.addressof(pointers)
 
-    layers, parameters, packed, block = [], 0, 0, 0
+    layers: list[Layer] = []
+    parameters, packed, block = 0, 0, 0
     for fan_in, width in pairwise((-1, *net.sizes)):  # The input has no weights or biases.
         panels = []
         for start, stop in pairwise(_panel_edges(width, lanes)):
@@ -140,14 +156,14 @@ def _lay_out(
             packed += ceil_to(fan_in + 1, STRIP_ROWS) * stride * bool(copies)
         # An odd number of cache lines spreads a column over all of the cache's sets.
         stride = (-(-(width + 1) // line) | 1) * line
-        size = stride * plan.block_rows
+        size = stride * plan.block_rows if dense or layers else 0
         layer = Layer(width, fan_in, parameters, block, block + size, stride, table(panels))
         layer.panel_count = len(panels)
         layers.append(layer)
         block += size * (2 if learns else 1)
         parameters += (fan_in + 1) * width
     _divide(layers, plan)
-    if plan.together and 1 < plan.threads == layers[1].groups * layers[1].sides:
+    if dense and plan.together and 1 < plan.threads == layers[1].groups * layers[1].sides:
         # Each thread reads its own weights' inputs from the data, rather than from another core.
         layers[0].values, layers[0].private_size = block, layers[0].stride * plan.block_rows
         layers[1].meet_first = 0
@@ -159,7 +175,7 @@ def _lay_out(
     plan.input_scale, plan.parameter_count, plan.packed_count = net.input_scale, parameters, packed
 
     mask_words = ceil_to(plan.block_rows, MASK_BITS if learns else 1) * (
-        max(*net.sizes, CHUNK_ROWS) // MASK_BITS + 1
+        max(*net.sizes[0 if dense else 1 :], CHUNK_ROWS) // MASK_BITS + 1
     )
     spare = (3 * ceil_to(net.sizes[-1], lanes) + 1) * lanes + line  # For the output layer.
     if learns:  # For a chunk's gradient, or a panel's transposed weights.

@@ -11,9 +11,10 @@ import numpy as np
 from fastnet import _layout
 from fastnet._layout import DROPOUT_LEVELS, LEAKY_SLOPE, Rule
 from fastnet.architecture import Architecture, Array
-from fastnet.backends.interface import Regime, noise_key, step_work
-from fastnet.data import Examples
+from fastnet.backends.interface import Regime, noise_key, nonzeros_of, step_work
+from fastnet.data import Examples, Inputs, require_finite
 from fastnet.model import Model
+from fastnet.sparse import SparseRows
 
 BLOCK_ROWS = 4096  # Predictions and gradients hold the activations of this many rows at a time.
 # Overflow is either harmless, as in a sigmoid, or is reported by the training loop as divergence.
@@ -91,11 +92,15 @@ def dropout_factors(net: Architecture, rows: int, levels: int, key: int) -> list
 class Pass:
     """A forward pass over some rows, which remembers enough to go backwards."""
 
-    def __init__(self, model: Model, inputs: Array, dropout: list[Array] | None = None) -> None:
+    def __init__(self, model: Model, inputs: Inputs, dropout: list[Array] | None = None) -> None:
         self.net = net = model.architecture
         self.weights, biases = net.split(model.parameters)
         self.dropout = dropout
-        a = inputs.astype(net.dtype, copy=False)
+        a = (
+            inputs.matrix
+            if isinstance(inputs, SparseRows)
+            else inputs.astype(net.dtype, copy=False)
+        )
         self.inputs = [a if net.input_scale == 1 else a * net.input_scale]  # Of each layer.
         self.hidden = []  # Before dropout.
         for layer, (w, b) in enumerate(zip(self.weights[:-1], biases[:-1], strict=True)):
@@ -127,7 +132,7 @@ class Pass:
         """Fill the flat gradient from the last layer's deltas. Return the first layer's."""
         weight_grads, bias_grads = self.net.split(gradient)
         for layer in reversed(range(len(self.weights))):
-            np.matmul(self.inputs[layer].T, deltas, out=weight_grads[layer])
+            weight_grads[layer][:] = self.inputs[layer].T @ deltas
             deltas.sum(axis=0, out=bias_grads[layer])
             if layer > 0:
                 by_values = deltas @ self.weights[layer].T
@@ -141,9 +146,8 @@ class NumpyTrainer:
     def __init__(self, model: Model, examples: Examples, regime: Regime) -> None:
         self.model, self.examples, self.regime = model, examples, regime
         self.gradient = np.empty_like(model.parameters)
-        self.steps_per_call = 1 + 2**32 // (
-            step_work(model.architecture, regime.batch_size) + 2**22
-        )
+        work = step_work(model.architecture, regime.batch_size, nonzeros_of(examples.inputs))
+        self.steps_per_call = 1 + 2**32 // (work + 2**22)
 
     @quiet
     def train_steps(self, order: Array, steps: Array) -> float:
@@ -190,7 +194,7 @@ class NumpyTrainer:
         return size * g - momentum * velocity if nesterov else -velocity
 
 
-def blocks(inputs: Array) -> list[slice]:
+def blocks(inputs: Inputs) -> list[slice]:
     return [slice(start, start + BLOCK_ROWS) for start in range(0, len(inputs), BLOCK_ROWS)]
 
 
@@ -201,7 +205,8 @@ class NumpyBackend:
     instruction_set: str | None = None
 
     @quiet
-    def forward(self, model: Model, inputs: Array, threads: int) -> Array:
+    def forward(self, model: Model, inputs: Inputs, threads: int) -> Array:
+        require_finite("X", inputs, model.architecture.dtype)
         return np.concatenate([Pass(model, inputs[rows]).outputs for rows in blocks(inputs)])
 
     @quiet

@@ -49,6 +49,8 @@ def run_together(run: Callable[[int], None], job: Job, threads: int, memory: obj
             ctypes.resize(own, ctypes.sizeof(Job) + 2 * CACHE_LINE)  # Share no line with another.
             own.member = member
             run(ctypes.addressof(own))
+            if own.suspect:
+                job.suspect = 1
         except BaseException as error:
             failures.append(error)
             signals[Signal.ABORT] = 1
