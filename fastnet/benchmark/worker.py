@@ -2,11 +2,15 @@
 
 import multiprocessing
 import os
+import signal
+import sys
 import time
+import timeit
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
 from fastnet.architecture import Array
+from fastnet.backends import BackendError
 from fastnet.benchmark.contenders import CONTENDERS
 from fastnet.benchmark.workloads import Workload
 
@@ -18,7 +22,7 @@ class ContenderError(RuntimeError):
 
 
 class Session:
-    """What a worker process does on request."""
+    """What a worker process does on request. Times are in seconds."""
 
     def __init__(self, name: str, workload: Workload, threads: int) -> None:
         from threadpoolctl import threadpool_limits
@@ -27,10 +31,26 @@ class Session:
         self.contender = CONTENDERS[name](workload, threads)
         threadpool_limits(threads)
 
-    def train(self) -> float:
+    def train(self, epochs: int) -> float:
+        """Return the time of an epoch."""
+        return (
+            timeit.timeit(lambda: self.contender.train(self.X, self.y, epochs), number=1) / epochs
+        )
+
+    def ready(self) -> None:
+        """Do nothing: an answer shows that the process has started."""
+
+    def step(self, rows: int) -> None:
+        self.contender.train(self.X[:rows], self.y[:rows], 1)
+
+    def predict(self, rows: int, calls: int) -> float:
+        """Return the time of a call. Each takes the next rows, as real requests differ."""
+        starts = (call * rows % (len(self.X) - rows + 1) for call in range(calls))
+        requests, forward = [self.X[i : i + rows] for i in starts], self.contender.forward
         began = time.perf_counter()
-        self.contender.train(self.X, self.y)
-        return time.perf_counter() - began
+        for request in requests:
+            forward(request)
+        return (time.perf_counter() - began) / calls
 
     def outputs(self) -> Array:
         return self.contender.forward(self.X[:CHECKED_ROWS])
@@ -38,8 +58,27 @@ class Session:
     def accuracy(self) -> float:
         return float((self.outputs().argmax(axis=1) == self.y[:CHECKED_ROWS]).mean())
 
+    def peak_memory(self) -> int | None:
+        """Return the most bytes that the process has held, its libraries and data included."""
+        if sys.platform == "win32":
+            return None
+        import resource
+
+        unit = 1 if sys.platform == "darwin" else 1024
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def _fall_idle() -> None:
+    """Wait for thread pools to stop spinning, which would slow whoever is timed next."""
+    for _ in range(200):
+        used = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - used < 0.002:
+            return
+
 
 def _serve(pipe: Connection, name: str, workload: Workload, threads: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and ends this process.
     # JAX sizes its thread pool from the cores that it may use, and has no other setting.
     if name == "jax" and hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
@@ -47,9 +86,17 @@ def _serve(pipe: Connection, name: str, workload: Workload, threads: int) -> Non
         session = Session(name, workload, threads)
         while True:
             method, *arguments = pipe.recv()
-            pipe.send(getattr(session, method)(*arguments))
+            answer = getattr(session, method)(*arguments)
+            _fall_idle()
+            pipe.send(answer)
     except ImportError as error:
-        pipe.send(ContenderError(f"not installed ({error})"))
+        pipe.send(
+            ContenderError(
+                str(error) if isinstance(error, BackendError) else f"not installed ({error})"
+            )
+        )
+    except NotImplementedError as error:
+        pipe.send(ContenderError(str(error)))
     except Exception as error:
         pipe.send(ContenderError(f"{type(error).__name__}: {error}"))
 

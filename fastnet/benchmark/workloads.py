@@ -1,11 +1,16 @@
 """What is timed: a classifier, its data and how it is trained."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastnet.architecture import Architecture, Array, describe
+from fastnet.backends.interface import step_work
 from fastnet.io import load_mnist
+
+SWEEP_SHAPES = 30
+EPOCH_WORK = 2 * 10**9  # Multiply-adds: long enough to time, on a fast machine.
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,31 @@ class Workload:
     @property
     def architecture(self) -> Architecture:
         return describe(self.sizes, self.activation, dtype=self.dtype)
+
+    @property
+    def forward_flops(self) -> int:
+        """Of one row's products, counting the zeros that a contender may skip."""
+        return 2 * (self.architecture.parameter_count - sum(self.sizes[1:]))
+
+    @property
+    def training_flops(self) -> int:
+        """Likewise. The first layer passes no gradient back."""
+        return 3 * self.forward_flops - 2 * self.sizes[0] * self.sizes[1]
+
+    @property
+    def memory(self) -> int:
+        """About the bytes that training needs: the data, the optimizer's state and a batch."""
+        values = self.rows * (self.sizes[0] + self.sizes[-1]) + 3 * self.batch_size * sum(
+            self.sizes
+        )
+        return (values + 8 * self.architecture.parameter_count) * np.dtype(self.dtype).itemsize
+
+    def shortened(self) -> "Workload":
+        """Return it with no more rows than a steady timing needs."""
+        steps = max(4, EPOCH_WORK // step_work(self.architecture, self.batch_size))
+        return replace(
+            self, rows=min(steps, 3000, max(4, self.rows // self.batch_size)) * self.batch_size
+        )
 
     def initial_layers(self) -> tuple[list[Array], list[Array]]:
         """Return the weights and biases that every contender starts from."""
@@ -60,3 +90,27 @@ WORKLOADS = {
         Workload("wide", (784, 512, 512, 10), batch_size=256, source="mnist"),
     ]
 }
+
+
+def sweep(seed: int) -> list[Workload]:
+    """Return random workloads, with every size drawn evenly on a logarithmic scale."""
+    random = np.random.default_rng(seed)
+
+    def size(least: int, most: int) -> int:
+        return round(math.exp(random.uniform(math.log(least), math.log(most))))
+
+    def draw(name: str) -> Workload:
+        optimizer = str(random.choice(["adam", "sgd"]))
+        return Workload(
+            name,
+            (*(size(3, 1024) for _ in range(random.integers(1, 7) + 1)), size(3, 100)),
+            str(random.choice(["relu", "relu", "tanh", "sigmoid"])),
+            optimizer,
+            rate=1e-3 if optimizer == "adam" else 1e-2,
+            batch_size=size(1, 2048),
+            density=float(random.choice([1, 1, 0.2, 0.05])),
+            dropout=float(random.choice([0, 0, 0.2])),
+            dtype=str(random.choice(["float32", "float64"])),
+        )
+
+    return [draw(f"sweep{seed}-{i}").shortened() for i in range(SWEEP_SHAPES)]
