@@ -13,6 +13,7 @@ Inputs: TypeAlias = Array | SparseRows
 
 GATHERED_TYPES = frozenset(map(np.dtype, ["float32", "float64", "uint8"]))
 SCAN_VALUES = 1 << 16  # Checked at a time, so that checking allocates next to nothing.
+DOT_VALUES = 8192  # A longer product wakes BLAS's threads, which then spin on the cores we need.
 FLOAT32_MAX, FLOAT64_MAX = float(np.finfo(np.float32).max), float(np.finfo(np.float64).max)
 
 
@@ -60,9 +61,7 @@ def _first_unfit(array: Array, dtype: DTypeLike) -> list[int] | None:
     if array.dtype.kind != "f" or array.size == 0:
         return None
     limit = FLOAT32_MAX if dtype == np.float32 else FLOAT64_MAX
-    in_place = array.flags.c_contiguous and array.flags.aligned
-    # One dot product is the quickest test. If it overflows, the scan clears the false alarm.
-    if array.dtype in GATHERED_TYPES and in_place and float(np.vdot(array, array)) < limit:
+    if _sum_of_squares(array) < limit:  # The quickest test. The scan clears any false alarm.
         return None
     rows = max(1, SCAN_VALUES * len(array) // array.size)
     for start in range(0, len(array), rows):
@@ -71,6 +70,18 @@ def _first_unfit(array: Array, dtype: DTypeLike) -> list[int] | None:
             row, *rest = map(int, np.argwhere(~good)[0])
             return [start + row, *rest]
     return None
+
+
+def _sum_of_squares(array: Array) -> float:
+    """Return it, or infinity if it cannot be had in place."""
+    if array.size <= DOT_VALUES:
+        return float(np.vdot(array, array))
+    if not (array.dtype in GATHERED_TYPES and array.flags.c_contiguous and array.flags.aligned):
+        return math.inf
+    rest, whole = np.split(array.reshape(-1), [array.size % DOT_VALUES])
+    whole = whole.reshape(-1, DOT_VALUES)
+    with np.errstate(all="ignore"):
+        return float(np.vecdot(whole, whole).sum() + np.vdot(rest, rest))
 
 
 def reals(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -2,6 +2,7 @@
 
 from fastnet._layout import LEAKY_SLOPE, Activation, Product, Reals
 
+from .dropout import unless_dropped
 from .maths import sigmoid, tanh
 from .primitives import LANES, Vec, if_less, inline, kernel, load, maximum, splat, store
 
@@ -48,7 +49,9 @@ def apply_slopes(p: Product, values: Reals, kept: float, kind: int) -> None:
     row, stride, vectors = p.c, p.c_stride, p.vectors
     for _ in range(p.rows):
         for j in range(vectors):
-            a = load(values + j * LANES) * splat(kept)
-            store(row + j * LANES, times_slope(load(row + j * LANES), a, kind))
+            a, delta = load(values + j * LANES), load(row + j * LANES)
+            if kept < 1.0:
+                a, delta = a * splat(kept), unless_dropped(a, delta * splat(1.0 / kept))
+            store(row + j * LANES, times_slope(delta, a, kind))
         row += stride
         values += stride

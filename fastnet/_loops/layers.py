@@ -109,8 +109,6 @@ def backward_layer(job: Job, index: int, position: int, rows: int) -> None:
         if index > 0:
             values = corner + (layer.values + panel.column)
             apply_slopes(p, values, kept_fraction(job), plan.activation)
-            if job.dropped_levels > 0:
-                drop(job, index, position + start, panel.column)
     if index == 0:
         for row in range(stop - start):
             target = job.input_grads + (position + start + row) * layer.width
