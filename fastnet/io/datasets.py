@@ -1,7 +1,6 @@
 """Named data sets of handwritten digits."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ MNIST_CHECKSUMS = {
     "t10k-images-idx3-ubyte.gz": "md5:9fb629c4189551a2d022fa330f9573f3",
     "t10k-labels-idx1-ubyte.gz": "md5:ec29112dd5afa0611ce80d1b7f02629c",
 }
+TIMEOUT_SECONDS = 30  # Of silence from a mirror.
 
 
 class DataSet(NamedTuple):
@@ -41,29 +41,34 @@ def load_digits() -> DataSet:
     return DataSet(X[train].astype(np.uint8), y[train], X[test].astype(np.uint8), y[test], 1 / 16)
 
 
-def load_mnist(announce: Callable[[str], object] = lambda url: None) -> DataSet:
+def load_mnist() -> DataSet:
     """Return MNIST (LeCun, Cortes and Burges).
 
     It is read from ``$FASTNET_DATA/mnist`` if that folder exists. Otherwise it is downloaded once,
-    into the user's cache folder; `announce` is given each address as it is tried.
+    into the user's cache folder, and Pooch logs each address that it tries.
     """
     root = os.environ.get("FASTNET_DATA")
     folder = Path(root).expanduser() / "mnist" if root else None
-    paths = [
-        _find(folder, name) if folder and folder.is_dir() else _download(name, announce)
-        for name in MNIST_CHECKSUMS
-    ]
+    if folder and folder.is_dir():
+        paths = [_find(folder, name) for name in MNIST_CHECKSUMS]
+    else:
+        paths = _download()
     return DataSet(*_labelled_images(*paths[:2]), *_labelled_images(*paths[2:]), 1 / 255)
 
 
 def _labelled_images(image_path: Path, label_path: Path) -> tuple[Array, Array]:
     images, labels = read_idx(image_path), read_idx(label_path)
-    if images.shape[1:] != (28, 28) or images.dtype != np.uint8:
-        raise ValueError(f"{image_path} should hold 28x28 images; its shape is {images.shape}")
+    if images.shape[1:] != (28, 28) or images.dtype != np.uint8 or not images.size:
+        raise ValueError(
+            f"{image_path} should hold 28x28 images as uint8; "
+            f"it holds {images.dtype} of shape {images.shape}"
+        )
     if labels.shape != images.shape[:1]:
         raise ValueError(
             f"{label_path} should hold {len(images)} labels; its shape is {labels.shape}"
         )
+    if not np.isin(labels, range(10)).all():
+        raise ValueError(f"{label_path} should hold only the labels 0 to 9")
     return images.reshape(-1, 28 * 28), labels
 
 
@@ -76,21 +81,17 @@ def _find(folder: Path, name: str) -> Path:
     raise FileNotFoundError(f"{folder} has no {name}")
 
 
-def _download(name: str, announce: Callable[[str], object]) -> Path:
+def _download() -> list[Path]:
     import pooch
 
-    def fetch(url: str, target: str, _: object) -> None:
-        announce(url)
-        pooch.HTTPDownloader(timeout=30)(url, target, None)
-
-    failures = []
+    downloader, failures = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS), []
     for mirror in MNIST_MIRRORS:
         cache = pooch.create(pooch.os_cache("fastnet") / "mnist", mirror, registry=MNIST_CHECKSUMS)
         try:
-            return Path(cache.fetch(name, downloader=fetch))
+            return [Path(cache.fetch(name, downloader=downloader)) for name in MNIST_CHECKSUMS]
         except (OSError, ValueError) as error:  # No answer, or the wrong checksum.
-            failures.append(f"\n  {mirror}: {error}")
+            failures.append(f"{mirror} ({error})")
     raise OSError(
-        f"could not download {name}. To work offline, put MNIST's four files in a folder called "
-        f"mnist, and set FASTNET_DATA to the folder that holds it.{''.join(failures)}"
+        f"could not download MNIST. To work offline, put its four files in a folder called mnist, "
+        f"and set FASTNET_DATA to the folder that holds it. Tried {' and '.join(failures)}"
     )

@@ -12,6 +12,7 @@ from fastnet.architecture import Array
 
 ELEMENT_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MAX_BYTES = 2**33
+CHUNK_BYTES = 2**20
 
 
 def read_idx(path: str | os.PathLike[str]) -> Array:
@@ -30,9 +31,12 @@ def read_idx(path: str | os.PathLike[str]) -> Array:
             size = math.prod(shape) * dtype.itemsize
             if size > MAX_BYTES:
                 raise ValueError(f"its shape, {shape}, is past the limit of 8 GiB")
-            contents = np.empty(size, np.uint8)
-            if file.readinto(contents.data) < size or file.read(1):
+            contents = bytearray()  # Grown as data arrives, since a header can claim any size.
+            while len(contents) <= size and (chunk := file.read(CHUNK_BYTES)):
+                contents += chunk
+            if len(contents) != size:
                 raise ValueError(f"its length does not match its shape, {shape}")
+            array = np.frombuffer(contents, dtype).reshape(shape)
         except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{path} is not a valid IDX file: {error}") from None
-    return contents.view(dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+    return array.astype(dtype.newbyteorder("="), copy=False)

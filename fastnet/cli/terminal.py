@@ -1,0 +1,65 @@
+"""Results go to standard output. Progress goes to standard error, if that is a terminal."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from fastnet.callbacks import Callback, Every, Progress
+
+STEPS_PER_UPDATE = 100
+
+
+def show(result: object, lines: Iterable[str], as_json: bool) -> None:
+    """Print a command's result: as JSON for programs, or as lines for people."""
+    typer.echo(json.dumps(result) if as_json else "\n".join(map(_printable, lines)))
+
+
+def complain(kind: str, message: object) -> None:
+    typer.echo(_printable(f"fastnet: {kind}: {message}".strip()), err=True)
+
+
+def _printable(text: str) -> str:
+    """Spell out control characters, so that a file's name can neither end a line nor style it."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+@contextmanager
+def status(message: str) -> Iterator[None]:
+    """Show a message and a spinner while the block runs."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(_printable(message))):
+        yield
+
+
+@contextmanager
+def training_bar() -> Iterator[list[Callback]]:
+    """Show a progress bar while the block runs, and yield the callbacks that move it."""
+    if not sys.stderr.isatty():
+        yield []
+        return
+    from rich import console, progress
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("Training", total=None)
+
+        def update(fit: Progress) -> None:
+            text = f"Epoch {fit.epoch}/{fit.epochs}  loss {fit.loss:.4f}"
+            bar.update(task, description=text, completed=fit.step, total=fit.steps)
+
+        yield [update, Every(STEPS_PER_UPDATE, update)]
