@@ -1,7 +1,8 @@
 """The data sets that `fastnet train` knows by name, and how it trains on each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from fastnet.io import DataSet, load_digits, load_mnist
 from fastnet.optimizers import SGD, Adam, AdamW, Optimizer
@@ -27,7 +28,7 @@ class Settings:
     dropout: float = 0.0
     label_smoothing: float = 0.1
 
-    def overridden(self, **values: object) -> "Settings":
+    def overridden(self, **values: Any) -> Self:
         """Return these settings with every value that is not None put in."""
         given = {name: value for name, value in values.items() if value is not None}
         optimizer = given.get("optimizer", self.optimizer)
@@ -37,7 +38,7 @@ class Settings:
             raise OptionError(f"--weight-decay needs --optimizer adamw; with {optimizer}, use --l2")
         if optimizer == "sgd" and self.optimizer != "sgd":
             given.setdefault("learning_rate", SGD_RATE)
-        return Settings(**vars(self) | given)
+        return replace(self, **given)
 
     def make_optimizer(self) -> Optimizer:
         if self.optimizer == "sgd":
@@ -50,5 +51,5 @@ class Settings:
 # Chosen on held-out training rows, never on a test set. docs/commands.md has the results.
 RECIPES: dict[str, tuple[Callable[[], DataSet], Settings]] = {
     "digits": (load_digits, Settings(hidden=(128,), epochs=30, batch_size=32)),
-    "mnist": (load_mnist, Settings(hidden=(256,), epochs=6, batch_size=256)),
+    "mnist": (load_mnist, Settings(hidden=(256, 128), epochs=8, batch_size=256, weight_decay=0.05)),
 }
