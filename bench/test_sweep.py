@@ -2,7 +2,7 @@
 
 import pytest
 
-from fastnet.benchmark.comparison import PEERS
+from fastnet.benchmark.contenders import PEERS
 from fastnet.benchmark.workloads import SWEEP_SHAPES, sweep
 
 NAMES = ["cython", *PEERS["train"]]

@@ -2,12 +2,11 @@
 
 import pytest
 
-from fastnet.benchmark.comparison import PEERS
-from fastnet.benchmark.contenders import BACKENDS
+from fastnet.benchmark.contenders import BACKENDS, PEERS
 from fastnet.benchmark.workloads import WORKLOADS
 
 TRAINERS = [*BACKENDS, *PEERS["train"]]
-PREDICTORS = [*BACKENDS, *PEERS["predict-one"]]
+PREDICTORS = [*BACKENDS, *PEERS["predict_one"]]
 
 
 @pytest.mark.parametrize("name", TRAINERS)
@@ -18,6 +17,6 @@ def test_training(side_by_side, workload, name):
 
 @pytest.mark.parametrize("name", PREDICTORS)
 @pytest.mark.parametrize("workload", WORKLOADS)
-@pytest.mark.parametrize("task", ["predict-one", "predict-all"])
+@pytest.mark.parametrize("task", ["predict_one", "predict_all"])
 def test_prediction(side_by_side, task, workload, name):
     side_by_side(WORKLOADS[workload], task, PREDICTORS, name)

@@ -27,7 +27,7 @@ def cython_instruction_sets() -> list[str]:
     except ImportError as error:
         raise BackendError(
             f"the Cython backend was not built ({error}): install GCC or Clang and Python's "
-            f"headers, then reinstall fastnet"
+            f"headers, then reinstall fastnet. To import it from a clone, use `pip install -e .`"
         ) from None
     return [
         name

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastnet.architecture import Array
 from fastnet.backends.team import default_threads
-from fastnet.benchmark.contenders import BACKENDS
+from fastnet.benchmark.contenders import BACKENDS, PEERS
 from fastnet.benchmark.worker import ContenderError, Worker
 from fastnet.benchmark.workloads import Workload
 
@@ -20,11 +20,6 @@ EPOCHS = 3  # In each timed call.
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 11
 PATIENCE = 2.5  # Seconds after which a slow contender sits out the extra rounds.
 HOPELESS = 1.3  # A thread count whose best is this much behind another's is given up.
-PEERS = {
-    "train": ["scikit-learn", "pytorch", "jax"],
-    "predict-one": ["onnxruntime"],
-    "predict-all": ["onnxruntime"],
-}
 
 
 @dataclass
@@ -55,10 +50,14 @@ class Comparison(NamedTuple):
     results: list[Result]  # One for each contender, at its best thread count.
 
     @property
+    def ran(self) -> list[Result]:
+        return [result for result in self.results if not result.failure]
+
+    @property
     def rival(self) -> Result | None:
         """The fastest peer or, if none ran, the NumPy backend."""
-        ran = [result for result in self.results if not result.failure]
-        rivals = [r for r in ran if r.name not in BACKENDS] or [r for r in ran if r.name == "numpy"]
+        peers = [result for result in self.ran if result.name not in BACKENDS]
+        rivals = peers or [result for result in self.ran if result.name == "numpy"]
         return min(rivals, key=lambda result: result.median, default=None)
 
     def speedup(self, result: Result) -> float | None:
@@ -67,7 +66,7 @@ class Comparison(NamedTuple):
     def gflops(self, result: Result) -> float:
         workload = self.workload
         row = workload.training_flops if self.task == "train" else workload.forward_flops
-        return row * (1 if self.task == "predict-one" else workload.rows) / result.median / 1e9
+        return row * (1 if self.task == "predict_one" else workload.rows) / result.median / 1e9
 
 
 def compare(
@@ -108,7 +107,7 @@ class Entry:
     def __init__(self, worker: Worker, workload: Workload, task: str) -> None:
         self.worker, self.workload, self.task = worker, workload, task
         self.result = Result(worker.name, worker.threads)
-        self.spent = 0.0
+        self.first_sample = self.spent = 0.0
 
     def attempt(self, action: Callable[["Entry"], object]) -> None:
         if not self.result.failure:
@@ -135,7 +134,7 @@ class Entry:
     def sample(self, epochs: int) -> float:
         if self.task == "train":
             return self.worker.ask("train", epochs)
-        rows = 1 if self.task == "predict-one" else self.workload.rows
+        rows = 1 if self.task == "predict_one" else self.workload.rows
         calls = 2 + 10**9 // (rows * (self.workload.forward_flops + 10**5 // rows + 10**3))
         return self.worker.ask("predict", rows, calls)
 

@@ -53,3 +53,8 @@ CONTENDERS: dict[str, Callable[[Workload, int], Contender]] = {
     "jax": peers.Jax,
     "onnxruntime": peers.OnnxRuntime,
 }
+PEERS = {  # For each task.
+    "train": ["scikit-learn", "pytorch", "jax"],
+    "predict_one": ["onnxruntime"],
+    "predict_all": ["onnxruntime"],
+}

@@ -13,8 +13,8 @@ from fastnet.benchmark.comparison import Comparison, Result
 
 UNITS = {
     "train": ("ms an epoch", 1e3),
-    "predict-one": ("µs a row", 1e6),
-    "predict-all": ("ms", 1e3),
+    "predict_one": ("µs a row", 1e6),
+    "predict_all": ("ms", 1e3),
 }
 COLOURS = {"cython": "#0b5cad", "numba": "#5aa2e0", "numpy": "#b9d7f2"}
 PEER_COLOURS = {"scikit-learn": "#d5d5d5", "pytorch": "#a5a5a5"}
@@ -27,7 +27,7 @@ def title(comparison: Comparison) -> str:
         parts += [w.optimizer, f"batch {w.batch_size:,}"]
         parts += [f"dropout {w.dropout:g}"] if w.dropout else []
     parts += [f"density {w.density:g}"] if w.density < 1 else []
-    parts.append("one row" if comparison.task == "predict-one" else f"{w.rows:,} rows")
+    parts.append("one row" if comparison.task == "predict_one" else f"{w.rows:,} rows")
     return f"{w.name}: {', '.join(parts)}"
 
 
@@ -103,7 +103,7 @@ def save_chart(comparisons: Sequence[Comparison], path: str | os.PathLike[str]) 
     )
     for index, comparison in enumerate(comparisons):
         axes = figure.add_subplot(rows, columns, index + 1)
-        ran = [result for result in comparison.results if not result.failure]
+        ran = comparison.ran
         times = [result.median * scale for result in ran]
         bars = axes.barh(
             [f"fastnet, {r.name}" if r.name in COLOURS else r.name for r in ran],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastnet.architecture import Architecture, Array, describe
+from fastnet.architecture import Architecture, Array
 from fastnet.backends.interface import step_work
 from fastnet.io import load_mnist
 
@@ -31,7 +31,9 @@ class Workload:
 
     @property
     def architecture(self) -> Architecture:
-        return describe(self.sizes, self.activation, dtype=self.dtype)
+        return Architecture(
+            self.sizes, self.activation, "softmax", "cross_entropy", np.dtype(self.dtype), 1.0
+        )
 
     @property
     def forward_flops(self) -> int:

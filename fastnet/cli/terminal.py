@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import typer
@@ -27,16 +27,16 @@ def _printable(text: str) -> str:
 
 
 @contextmanager
-def status(message: str) -> Iterator[None]:
-    """Show a message and a spinner while the block runs."""
+def status(message: str) -> Iterator[Callable[[str], None]]:
+    """Show a message and a spinner while the block runs, and yield a way to add a detail."""
     if not sys.stderr.isatty():
-        yield
+        yield lambda detail: None
         return
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(_printable(message))):
-        yield
+    with Console(stderr=True).status(Text(_printable(message))) as spinner:
+        yield lambda detail: spinner.update(Text(_printable(f"{message}: {detail}")))
 
 
 @contextmanager
