@@ -85,6 +85,11 @@ def describe(
         _float_type(dtype),
         options.positive("input_scale", input_scale),
     )
+    limits = np.finfo(architecture.dtype)
+    if not float(limits.tiny) <= architecture.input_scale <= float(limits.max):
+        raise options.OptionError(
+            f"input_scale must be within the range of {architecture.dtype}; got {input_scale!r}"
+        )
     if architecture.parameter_count > MAX_PARAMETERS:
         raise options.OptionError(
             f"sizes {list(widths)} need {architecture.parameter_count:,} parameters; "

@@ -283,17 +283,22 @@ class Network:
         )
         recipe.check(model.architecture)
         data.require_finite("parameters", model.parameters, self.dtype)
-        rows = len(examples.inputs)
+        rows, shuffle = len(examples.inputs), options.flag("shuffle", shuffle)
 
         def next_order() -> Array:
             return shuffled(rows, model.seed, model.epochs) if shuffle else np.arange(rows)
 
         if not self._training.acquire(blocking=False):
             raise RuntimeError("this network is already being fitted")
+        before = vars(model).copy()
         try:
             fit = Fit(model, self._backend, self._threads, examples, recipe, rows, next_order)
             model.classes, model.flat_targets = classes, classes is None and np.ndim(y) == 1
             return fit.run()
+        except Exception:
+            if model.steps == before["steps"]:  # Nothing was learnt: keep the old optimizer, too.
+                vars(model).update(before)
+            raise
         finally:
             self._training.release()
 
@@ -320,6 +325,8 @@ class Network:
         known = self._model.classes
         if classes is None:
             return known
+        if targets.is_regression(self._model.architecture):
+            raise options.OptionError(f"classes needs a classifier, not loss={self.loss!r}")
         given = targets.as_classes(classes, self._model.architecture)
         if known is not None and not np.array_equal(known, given):
             raise ValueError(f"classes {given} differ from those of the earlier fit, {known}")

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 
+import numpy as np
+
 
 class OptionError(ValueError, TypeError):
     """An option has the wrong type or an impossible value."""
@@ -21,9 +23,18 @@ def integer(name: str, value: object, minimum: int = 1) -> int:
     return int(value)
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, Integral | np.bool) or value not in (False, True):
+        raise OptionError(f"{name} must be True or False; got {value!r}")
+    return bool(value)
+
+
 def _number(value: object) -> float:
-    """Return the value as a float or, if it is no number, as NaN, which fails every test."""
-    return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    """Return the value as a float or, if it cannot be one, as NaN, which fails every test."""
+    try:
+        return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    except OverflowError:
+        return math.nan
 
 
 def positive(name: str, value: object) -> float:

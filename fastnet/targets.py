@@ -1,5 +1,8 @@
 """Read `y` as labels or as target values, and turn outputs back into labels."""
 
+from numbers import Real
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,12 +26,9 @@ def examples(
     if len(answers) != rows:
         raise ValueError(f"{x_name} has {rows} rows, but {name} has {len(answers)}")
 
-    if answers.shape[1:] == (1,) and units > 1:
+    if answers.shape[1:] == (1,) and (units > 1 or isinstance(answers[0, 0], str)):
         answers = answers[:, 0]  # A column of labels.
-    regression = architecture.loss == "poisson" or (
-        architecture.loss == "squared_error" and units == 1
-    )
-    if answers.ndim > 1 or regression:
+    if answers.ndim > 1 or is_regression(architecture):
         values = answers[:, None] if answers.ndim == 1 and units == 1 else answers
         targets = data.reals(name, values, (rows, units), architecture.dtype)
         _check_range(name, targets, architecture.loss)
@@ -38,6 +38,12 @@ def examples(
     if classes is None:
         classes = _find_classes(name, labels, class_count(architecture))
     return Examples(inputs, labels=_encode(name, labels, classes)), classes
+
+
+def is_regression(architecture: Architecture) -> bool:
+    """Return whether a vector `y` holds values, rather than labels."""
+    loss, units = architecture.loss, architecture.sizes[-1]
+    return loss == "poisson" or (loss == "squared_error" and units == 1)
 
 
 def class_count(architecture: Architecture) -> int:
@@ -62,19 +68,7 @@ def as_classes(values: ArrayLike, architecture: Architecture) -> Array:
 def as_labels(name: str, labels: Array) -> Array:
     """Return labels as plain strings, booleans or whole numbers."""
     if labels.dtype.kind in "OT":
-        listed = labels.tolist()
-        is_text = [isinstance(label, str) for label in listed]
-        labels = np.array(listed)
-        if labels.dtype.kind == "O" or (any(is_text) and not all(is_text)):
-            odd = next(
-                row
-                for row, label in enumerate(listed)
-                if (not is_text[row] if any(is_text) else np.asarray(label).dtype.kind == "O")
-            )
-            raise ValueError(
-                f"{name}[{odd}] is {listed[odd]!r}; labels must be all text or all whole "
-                f"numbers, with none missing"
-            )
+        labels = _unboxed(name, labels.tolist())
     if labels.dtype.kind not in "biufU":
         raise ValueError(f"{name} must hold text or whole numbers; got {labels.dtype.name} values")
     if labels.dtype.kind == "f":
@@ -88,7 +82,21 @@ def as_labels(name: str, labels: Array) -> Array:
     return labels
 
 
+def _unboxed(name: str, labels: list[Any]) -> Array:
+    kinds = set(map(type, labels))
+    wanted = str if any(issubclass(kind, str) for kind in kinds) else (Real, np.bool)
+    if odd := {kind for kind in kinds if not issubclass(kind, wanted)}:
+        row = next(row for row, label in enumerate(labels) if type(label) in odd)
+        raise ValueError(
+            f"{name}[{row}] is {labels[row]!r}; labels must be all text or all whole numbers, "
+            f"with none missing"
+        )
+    return np.array(labels)
+
+
 def _answers(name: str, y: ArrayLike) -> Array:
+    if hasattr(y, "toarray") or (hasattr(y, "mask") and np.ma.is_masked(y)):
+        data.numbers(name, y)  # It refuses both, and says why.
     try:
         answers = np.asarray(y)
     except ValueError as error:
@@ -98,7 +106,7 @@ def _answers(name: str, y: ArrayLike) -> Array:
         raise ValueError(f"{name} must be a vector of labels or a matrix of targets; got {got}")
     if answers.dtype.kind == "U" and not isinstance(y, np.ndarray):
         return np.asarray(y, object)  # NumPy would have turned a NaN among text into "nan".
-    return data.numbers(name, y) if hasattr(y, "mask") and answers.dtype.kind in "biuf" else answers
+    return answers
 
 
 def _check_range(name: str, targets: Array, loss: str) -> None:
@@ -119,7 +127,8 @@ def _find_classes(name: str, labels: Array, count: int) -> Array:
     if labels.dtype == bool and count == 2:
         return np.array([False, True])
     if _are_indices(labels, count):  # Then some may be absent.
-        return np.arange(count, dtype=np.result_type(labels, np.min_scalar_type(-count)))
+        roomy = np.min_scalar_type(-count if labels.dtype.kind == "i" else count - 1)
+        return np.arange(count, dtype=np.result_type(labels, roomy))
     classes = np.unique(labels)
     if len(classes) != count:
         raise ValueError(
