@@ -24,7 +24,11 @@ class Probe:
     @contextmanager
     def attached(cls, monkeypatch):
         probe = cls()
-        prepare, new, run_together = compiled.Call.__init__, compiled.Call.new, compiled.run_together
+        prepare, new, run_together = (
+            compiled.Call.__init__,
+            compiled.Call.new,
+            compiled.run_together,
+        )
 
         def prepare_and_look(call, *arguments):
             prepare(call, *arguments)

@@ -13,10 +13,10 @@ from .problems import PROBLEMS, SHAPED, STEPS, by_layer
 
 # Errors are the largest in an array, over its largest value, in units of the precision's epsilon.
 # The backends add in different orders, and a sum of n terms gathers about sqrt(n) roundings. The
-# longest here have 20,000 terms, so 140; a few layers in a row, and cancellation, add to that.
-PASS_TOLERANCE = 500
+# longest here have 22,000 terms.
+PASS_TOLERANCE = 150
 # Each step rounds every weight once more, and adds a small multiple of a gradient's error.
-TRAINING_TOLERANCE = 4 * STEPS
+TRAINING_TOLERANCE = STEPS
 # In float32, among millions of sums, one falls on the other side of a ReLU's kink, which changes
 # a whole term of a gradient. Such runs are held to a fraction of the distance that the weights
 # moved. The same code meets the strict bound in float64, where this is 10**9 times rarer.
@@ -67,7 +67,7 @@ def test_the_shapes_take_every_path(compiled, dtype, probe):
 
 def test_a_planted_error_in_one_slope_fails(compiled, dtype, monkeypatch):
     problem = next(p for p in SHAPED if p.activation == "tanh")
-    off = 1 + {"float32": 2e-4, "float64": 1e-12}[dtype]
+    off = 1 + {"float32": 1e-4, "float64": 2e-13}[dtype]
     wrong = reference.Function(np.tanh, lambda g, a: g * (off - a * a))
     monkeypatch.setitem(reference.FUNCTIONS, "tanh", wrong)
     with pytest.raises(AssertionError, match=r"^gradients"):

@@ -48,7 +48,7 @@ def test_whatever_the_memory_held_before(problem, compiled, dtype, probe):
 
 
 def test_a_rows_output_ignores_the_other_rows(compiled, dtype):
-    """Its neighbours decide whether zeros are skipped, and their number whether weights are packed."""
+    """They decide whether zeros are skipped, and whether the weights are packed."""
     net, random = Network([300, 90, 40, 5], dtype=dtype, backend=compiled), np.random.default_rng(0)
     sparse = random.random((100, 300)) * (random.random((100, 300)) < 0.05)
     dense = np.vstack([random.random((99, 300)), sparse[-1]])
