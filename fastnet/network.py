@@ -13,11 +13,12 @@ from fastnet.architecture import Array, describe
 from fastnet.backends import get_backend
 from fastnet.backends.team import default_threads
 from fastnet.callbacks import Callback, EarlyStopping, History, as_callbacks, as_early_stopping
-from fastnet.data import Examples
+from fastnet.data import Examples, Inputs
 from fastnet.live import LiveArrays
 from fastnet.model import Model
 from fastnet.optimizers import Adam, Optimizer, as_optimizer
 from fastnet.schedules import Schedule, as_schedule
+from fastnet.sparse import SparseRows
 from fastnet.training import Fit, Recipe, shuffled
 
 
@@ -167,7 +168,7 @@ class Network:
 
     def forward(self, X: ArrayLike) -> Array:
         """Return the output layer's values for each row of `X`. A single row may be 1-D."""
-        inputs, single = self._rows(X)
+        inputs, single = self._rows(X, scan=False)
         outputs = self._backend.forward(self._model, inputs, self._threads)
         return outputs[0] if single else outputs
 
@@ -204,6 +205,8 @@ class Network:
         input_grad : array shaped like `X`
         """
         inputs, single = self._rows(X)
+        if isinstance(inputs, SparseRows):  # The gradient by the inputs is dense in any case.
+            inputs = inputs.matrix.toarray()
         shape = len(inputs), self.sizes[-1]
         upstream = data.reals("output_grad", output_grad, shape[single:], self.dtype).reshape(shape)
         gradient, input_grad = self._backend.backward(self._model, inputs, upstream, self._threads)
@@ -306,11 +309,11 @@ class Network:
         """Write a safetensors file that `fastnet.load` opens. An old file is replaced whole."""
         model_file.write(path, "network", self._model)
 
-    def _rows(self, X: ArrayLike) -> tuple[Array, bool]:
+    def _rows(self, X: ArrayLike, scan: bool = True) -> tuple[Inputs, bool]:
         """Return checked inputs as a matrix, and whether they came as a single 1-D row."""
         architecture, array = self._model.architecture, data.numbers("X", X)
         single = array.shape == architecture.sizes[:1]
-        return data.inputs("X", array[None] if single else array, architecture), single
+        return data.inputs("X", array[None] if single else array, architecture, scan), single
 
     def _examples(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, classes: Array | None

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fastnet import data
 from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples
+from fastnet.sparse import is_sparse
 
 
 def examples(
@@ -95,8 +96,10 @@ def _unboxed(name: str, labels: list[Any]) -> Array:
 
 
 def _answers(name: str, y: ArrayLike) -> Array:
-    if hasattr(y, "toarray") or (hasattr(y, "mask") and np.ma.is_masked(y)):
-        data.numbers(name, y)  # It refuses both, and says why.
+    if is_sparse(y):
+        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    if hasattr(y, "mask") and np.ma.is_masked(y):  # The first test spares a slow import.
+        raise ValueError(f"{name} has masked values; fill or drop them")
     try:
         answers = np.asarray(y)
     except ValueError as error:

@@ -108,10 +108,11 @@ class Problem:
         }
         return X, y, options
 
-    def solve(self, backend, dtype, threads=1, **changes):
+    def solve(self, backend, dtype, threads=1, form=np.asarray, **changes):
         X, y, options = self.data()
+        X = form(X)
         net, batch = self.network(backend, dtype, threads), X[: self.batch_size]
-        forward = [net.forward(rows) for rows in (X, batch, X[:7], X[-1])]
+        forward = [net.forward(rows) for rows in (X, batch, X[:7], X[-1:])]
         loss, weight_grads, bias_grads = net.gradients(X, y, options["sample_weight"])
         upstream = np.random.default_rng(self.seed).normal(size=forward[1].shape)
         *parameter_grads, input_grad = net.backward(batch, upstream)

@@ -36,8 +36,8 @@ def net(request):
 
 @pytest.fixture
 def no_backend(net, monkeypatch):
-    """Make any use of the backend fail, with an error that no test expects."""
-    for name in "forward", "evaluate", "gradients", "backward", "trainer":
+    """Make the backend fail if it is used. Its `forward` checks for NaN itself, so it stays."""
+    for name in "evaluate", "gradients", "backward", "trainer":
         monkeypatch.setattr(type(get_backend(net.backend)), name, None)
 
 
@@ -54,6 +54,9 @@ BAD_X = [
     (spoiled(X, -np.inf).astype(np.float32), r"infinity at X\[5, 2\]"),
     (spoiled(np.ones((30_000, 4)), np.nan), r"NaN at X\[29999, 2\]"),
     (spoiled(X, 1e39), "too large for float32"),
+    (sparse.csr_array(spoiled(X, np.nan)), r"contains NaN at X\[5, 2\]"),
+    (sparse.csr_array(X[:, :3]), r"X must have shape \(rows, 4\)"),
+    (sparse.csr_array(([1.0], [9], [0, 1]), (1, 4)), "X is a malformed sparse matrix"),
     (np.ma.masked_less(X, 0.1), "masked values"),
     ([[1, 2, 3, 4], [1, 2]], "rectangular"),
     ([[1, 2, None, 4]], r"NaN at X\[0, 2\]"),
@@ -76,9 +79,20 @@ def test_bad_inputs(case, message, net, no_backend):
         net.fit(X, Y, validation=(case, Y))
 
 
-def test_sparse_data(net):
-    with pytest.raises(TypeError, match=r"X\.toarray"):
-        net.fit(sparse.csr_array(X), Y)
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e39])
+@pytest.mark.parametrize("rows", [1, 60])
+def test_one_bad_value_is_found_wherever_it_lies(rows, value, backend, probe):
+    """Even where a weight of 0 or a ReLU would hide it, and whichever thread reads it."""
+    net = Network([35, 4, 2], backend=backend, n_threads=2)
+    net.weights[0][::2] = 0
+    for column in range(35):
+        inputs, row = np.zeros((rows, 35)), column * 7 % rows
+        inputs[row, column] = value
+        with pytest.raises(ValueError, match=rf"at X\[{row}, {column}\]"):
+            net.forward(inputs)
+
+
+def test_sparse_targets(net):
     with pytest.raises(TypeError, match=r"y\.toarray"):
         net.fit(X, sparse.csr_array(np.eye(3)[Y]))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from fastnet import Network
 
@@ -72,6 +73,16 @@ def test_any_form_gives_the_same_bits(form, backend, dtype):
 def test_other_arrays(X, backend):
     net = Network([3, 5, 2], backend=backend)
     np.testing.assert_allclose(net.forward(X), net.forward(np.array(X, float)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("form", ["csr_matrix", "csr_array", "csc_array", "coo_array", "lil_array"])
+def test_sparse_matrices(form, backend, blobs):
+    X, y = blobs[0] * (blobs[0] > 0.2), blobs[1]
+    net, twin = (Network([4, 5, 3], dtype="float64", backend=backend) for _ in "ab")
+    net.fit(getattr(sparse, form)(X), y, batch_size=16)
+    twin.fit(X, y, batch_size=16)
+    np.testing.assert_allclose(net.forward(getattr(sparse, form)(X)), twin.forward(X), rtol=1e-12)
+    np.testing.assert_allclose(net.forward(sparse.csr_array(X)[2]), twin.forward(X[2]), rtol=1e-12)
 
 
 def test_the_callers_arrays_are_left_alone(backend, blobs):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from fastnet import Network
 from fastnet.backends import get_backend
@@ -45,6 +46,13 @@ def test_whatever_the_memory_held_before(problem, compiled, dtype, probe):
     clean = bits(problem.solve(compiled, dtype))
     probe.filler = np.nan
     assert bits(problem.solve(compiled, dtype, threads=1 + problem.seed % 2)) == clean
+
+
+@over(PROBLEMS[: len(SHAPED) + 10])
+def test_from_a_sparse_matrix(problem, compiled, dtype, probe):
+    dense = bits(problem.solve(compiled, dtype))
+    probe.filler = np.nan
+    assert bits(problem.solve(compiled, dtype, 1 + problem.seed % 3, sparse.csr_array)) == dense
 
 
 def test_a_rows_output_ignores_the_other_rows(compiled, dtype):
