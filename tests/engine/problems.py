@@ -63,7 +63,7 @@ class Problem:
     batch_size: int
 
     def pick(self, choices):
-        """Cycle through the choices. Their counts share no factor, so the pairings vary."""
+        """Cycle through the choices. Any 70 seeds in a row pair each head with each activation."""
         return choices[self.seed % len(choices)]
 
     @property
@@ -95,8 +95,8 @@ class Problem:
 
         classifies = net.output in ("softmax", "sigmoid")
         y = random.random((rows, self.sizes[-1])) / (1 if net.output == "exp" else self.sizes[-1])
-        if classifies and self.sizes[-1] > 1 and random.random() < 0.6:
-            y = random.integers(self.sizes[-1], size=rows)
+        if classifies and random.random() < 0.6:
+            y = random.integers(max(2, self.sizes[-1]), size=rows)
         weights = random.random(rows) * (np.arange(rows) % 7 != 3)
         options = {
             "optimizer": OPTIMIZERS[(self.seed + self.seed // 10) % len(OPTIMIZERS)],

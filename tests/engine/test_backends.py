@@ -112,3 +112,20 @@ def test_a_thread_that_cannot_start_frees_the_rest(compiled, probe, blobs, monke
         net.fit(*blobs)
     assert not started[0].is_alive()
     assert state(net) == before
+
+
+FORK = """
+import os, signal, numpy
+net, X = fastnet.Network([200, 200, 2], n_threads=2), numpy.ones((5000, 200))
+before = net.forward(X)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(int((net.forward(X) != before).any()))
+print(os.wait()[1])
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_use_threads_too(compiled, monkeypatch):
+    monkeypatch.setenv("FASTNET_BACKEND", compiled)
+    assert run_without([], FORK).stdout == "0\n"

@@ -102,6 +102,15 @@ def test_watching_changes_no_weight(net, blobs):
     assert bits(net.parameters) == bits(twin.parameters)
 
 
+def test_an_epoch_too_long_for_one_call(compiled, blobs):
+    X, y = (array.repeat(200, axis=0) for array in blobs)
+    net, twin = (Network([4, 16, 3], backend=compiled) for _ in "ab")
+    options = NOISY | {"batch_size": 1, "epochs": 1, "schedule": "cosine"}
+    paused = twin.fit(X, y, **options, callbacks=Every(100, id))
+    assert net.fit(X, y, **options).loss == pytest.approx(paused.loss, rel=1e-5)
+    assert bits(net.parameters) == bits(twin.parameters)
+
+
 def test_a_callback_can_stop_the_fit(net, blobs):
     steps = []
     callbacks = [Every(7, lambda p: p.stop()), lambda p: steps.append(p.step)]
