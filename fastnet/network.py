@@ -13,11 +13,12 @@ from fastnet.architecture import Array, describe
 from fastnet.backends import get_backend
 from fastnet.backends.team import default_threads
 from fastnet.callbacks import Callback, EarlyStopping, History, as_callbacks, as_early_stopping
-from fastnet.data import Examples
+from fastnet.data import Examples, Inputs
 from fastnet.live import LiveArrays
 from fastnet.model import Model
 from fastnet.optimizers import Adam, Optimizer, as_optimizer
 from fastnet.schedules import Schedule, as_schedule
+from fastnet.sparse import SparseRows
 from fastnet.training import Fit, Recipe, shuffled
 
 
@@ -167,7 +168,7 @@ class Network:
 
     def forward(self, X: ArrayLike) -> Array:
         """Return the output layer's values for each row of `X`. A single row may be 1-D."""
-        inputs, single = self._rows(X)
+        inputs, single = self._rows(X, scan=False)
         outputs = self._backend.forward(self._model, inputs, self._threads)
         return outputs[0] if single else outputs
 
@@ -204,6 +205,8 @@ class Network:
         input_grad : array shaped like `X`
         """
         inputs, single = self._rows(X)
+        if isinstance(inputs, SparseRows):  # The gradient by the inputs is dense in any case.
+            inputs = inputs.matrix.toarray()
         shape = len(inputs), self.sizes[-1]
         upstream = data.reals("output_grad", output_grad, shape[single:], self.dtype).reshape(shape)
         gradient, input_grad = self._backend.backward(self._model, inputs, upstream, self._threads)
@@ -283,17 +286,22 @@ class Network:
         )
         recipe.check(model.architecture)
         data.require_finite("parameters", model.parameters, self.dtype)
-        rows = len(examples.inputs)
+        rows, shuffle = len(examples.inputs), options.flag("shuffle", shuffle)
 
         def next_order() -> Array:
             return shuffled(rows, model.seed, model.epochs) if shuffle else np.arange(rows)
 
         if not self._training.acquire(blocking=False):
             raise RuntimeError("this network is already being fitted")
+        before = vars(model).copy()
         try:
             fit = Fit(model, self._backend, self._threads, examples, recipe, rows, next_order)
             model.classes, model.flat_targets = classes, classes is None and np.ndim(y) == 1
             return fit.run()
+        except Exception:
+            if model.steps == before["steps"]:  # Nothing was learnt: keep the old optimizer, too.
+                vars(model).update(before)
+            raise
         finally:
             self._training.release()
 
@@ -301,11 +309,11 @@ class Network:
         """Write a safetensors file that `fastnet.load` opens. An old file is replaced whole."""
         model_file.write(path, "network", self._model)
 
-    def _rows(self, X: ArrayLike) -> tuple[Array, bool]:
+    def _rows(self, X: ArrayLike, scan: bool = True) -> tuple[Inputs, bool]:
         """Return checked inputs as a matrix, and whether they came as a single 1-D row."""
         architecture, array = self._model.architecture, data.numbers("X", X)
         single = array.shape == architecture.sizes[:1]
-        return data.inputs("X", array[None] if single else array, architecture), single
+        return data.inputs("X", array[None] if single else array, architecture, scan), single
 
     def _examples(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, classes: Array | None
@@ -320,6 +328,8 @@ class Network:
         known = self._model.classes
         if classes is None:
             return known
+        if targets.is_regression(self._model.architecture):
+            raise options.OptionError(f"classes needs a classifier, not loss={self.loss!r}")
         given = targets.as_classes(classes, self._model.architecture)
         if known is not None and not np.array_equal(known, given):
             raise ValueError(f"classes {given} differ from those of the earlier fit, {known}")
