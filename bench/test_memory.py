@@ -1,4 +1,4 @@
-"""What a fit allocates beyond its data, and how its time grows. Each bound is a promise in the docs."""
+"""What a fit allocates beyond its data, and how its time grows."""
 
 import statistics
 import tracemalloc

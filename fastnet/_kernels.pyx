@@ -41,7 +41,7 @@ cdef extern from "_primitives.h" nogil:
 
     bint given "is_given"(void* pointer)
     Int* as_ints "(int64_t *)"(Real* pointer)
-    unsigned char* as_bytes "(unsigned char *)"(Real* pointer)
+    unsigned char* as_bytes "(unsigned char *)"(void* pointer)
 
     Int atomic_read "counter_read"(Int* at)
     Int atomic_increment "counter_increment"(Int* at)

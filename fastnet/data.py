@@ -124,6 +124,15 @@ def inputs(name: str, array: Array, architecture: Architecture, scan: bool = Tru
     return array
 
 
+def rows(
+    name: str, values: Any, architecture: Architecture, scan: bool = True
+) -> tuple[Inputs, bool]:
+    """Return inputs as a matrix, and whether they came as a single 1-D row."""
+    array = numbers(name, values)
+    single = array.shape == architecture.sizes[:1]
+    return inputs(name, array[None] if single else array, architecture, scan), single
+
+
 def sample_weights(values: ArrayLike, rows: int, dtype: DTypeLike) -> Array:
     weights = reals("sample_weight", values, (rows,), np.float64)
     if weights.min() < 0:

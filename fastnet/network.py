@@ -13,10 +13,11 @@ from fastnet.architecture import Array, describe
 from fastnet.backends import get_backend
 from fastnet.backends.team import default_threads
 from fastnet.callbacks import Callback, EarlyStopping, History, as_callbacks, as_early_stopping
-from fastnet.data import Examples, Inputs
+from fastnet.data import Examples
 from fastnet.live import LiveArrays
 from fastnet.model import Model
 from fastnet.optimizers import Adam, Optimizer, as_optimizer
+from fastnet.prediction import Predictor
 from fastnet.schedules import Schedule, as_schedule
 from fastnet.sparse import SparseRows
 from fastnet.training import Fit, Recipe, shuffled
@@ -66,7 +67,15 @@ class Network:
 
     def _attach(self, model: Model, backend: str, n_threads: int | None) -> None:
         self._model, self._training = model, threading.Lock()
-        self.backend, self.n_threads = backend, n_threads
+        self._configure(backend, n_threads)
+
+    def _configure(self, backend: str, n_threads: int | None) -> None:
+        threads = (
+            default_threads() if n_threads is None else options.integer("n_threads", n_threads)
+        )
+        self._backend, self._threads = get_backend(backend), threads
+        self._backend_choice, self._thread_choice = backend, n_threads
+        self._predictor = Predictor(self._model, self._backend, threads)
 
     @classmethod
     def _holding(cls, model: Model, backend: str, n_threads: int | None) -> Self:
@@ -126,7 +135,7 @@ class Network:
 
     @backend.setter
     def backend(self, name: str) -> None:
-        self._backend, self._backend_choice = get_backend(name), name
+        self._configure(name, self._thread_choice)
 
     @property
     def n_threads(self) -> int:
@@ -135,8 +144,7 @@ class Network:
 
     @n_threads.setter
     def n_threads(self, count: int | None) -> None:
-        self._threads = default_threads() if count is None else options.integer("n_threads", count)
-        self._thread_choice = count
+        self._configure(self._backend_choice, count)
 
     @property
     def parameters(self) -> Array:
@@ -166,11 +174,12 @@ class Network:
     def biases(self, arrays: Iterable[Any]) -> None:
         self.biases[:] = arrays
 
-    def forward(self, X: ArrayLike) -> Array:
-        """Return the output layer's values for each row of `X`. A single row may be 1-D."""
-        inputs, single = self._rows(X, scan=False)
-        outputs = self._backend.forward(self._model, inputs, self._threads)
-        return outputs[0] if single else outputs
+    def forward(self, X: ArrayLike, out: Array | None = None) -> Array:
+        """Return the output layer's values for each row of `X`. A single row may be 1-D.
+
+        Given `out`, a C-order array of the result's shape and type, fill and return that instead.
+        """
+        return self._predictor.forward(X, out)
 
     def predict(self, X: ArrayLike) -> Any:
         """Return labels if the network was fitted on labels, else values shaped as `y` was."""
@@ -204,7 +213,7 @@ class Network:
         weight_grads, bias_grads : lists of arrays
         input_grad : array shaped like `X`
         """
-        inputs, single = self._rows(X)
+        inputs, single = data.rows("X", X, self._model.architecture)
         if isinstance(inputs, SparseRows):  # The gradient by the inputs is dense in any case.
             inputs = inputs.matrix.toarray()
         shape = len(inputs), self.sizes[-1]
@@ -308,12 +317,6 @@ class Network:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a safetensors file that `fastnet.load` opens. An old file is replaced whole."""
         model_file.write(path, "network", self._model)
-
-    def _rows(self, X: ArrayLike, scan: bool = True) -> tuple[Inputs, bool]:
-        """Return checked inputs as a matrix, and whether they came as a single 1-D row."""
-        architecture, array = self._model.architecture, data.numbers("X", X)
-        single = array.shape == architecture.sizes[:1]
-        return data.inputs("X", array[None] if single else array, architecture, scan), single
 
     def _examples(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, classes: Array | None

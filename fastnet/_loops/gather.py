@@ -34,6 +34,23 @@ def input_offset(job: Job, position: int) -> int:
 
 
 @inline
+def touch_rows(job: Job) -> None:
+    """Prefetch both ends of each coming row, and its answer.
+
+    Each shuffled row costs a walk of the page tables, and walks overlap only in a loop this tight.
+    """
+    last = job.input_count * job.input_type - 1
+    for position in range(job.prefetch_position, job.prefetch_stop if given(job.order) else 0):
+        row = job.inputs + input_offset(job, position)
+        prefetch(row)
+        prefetch(row + last)
+        if given(job.labels):
+            prefetch(as_bytes(job.labels + job.order[position]))
+    if last < CACHE_LINE:
+        job.prefetch_position = job.prefetch_stop
+
+
+@inline
 def prefetch_inputs(job: Job, budget: int) -> None:
     """Ask memory for a little more of this thread's next rows, while the arithmetic goes on."""
     position, done = job.prefetch_position, job.prefetch_done

@@ -2,7 +2,7 @@
 
 from fastnet._layout import Job, Reals, Rule
 
-from .gather import gather
+from .gather import gather, touch_rows
 from .layers import backward_layer, forward_layer, layer_gradient, update_from_totals
 from .losses import finish_rows
 from .packing import repack
@@ -56,6 +56,7 @@ def aim_prefetch(job: Job, position: int) -> None:
     rows = job.plan.block_rows
     job.prefetch_position, job.prefetch_done = position + gathered_rows(job, rows, 0), 0
     job.prefetch_stop = min(job.rows, position + gathered_rows(job, rows, 1))
+    touch_rows(job)
 
 
 @inline

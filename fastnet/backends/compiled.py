@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnet._layout import CACHE_LINE, Job, Rule, Step
 from fastnet.architecture import Array
-from fastnet.backends.interface import Regime, noise_key, nonzeros_of, step_work
+from fastnet.backends.interface import Backend, Regime, noise_key, nonzeros_of, step_work
 from fastnet.backends.plan import Layout, plan_inference, plan_learning
 from fastnet.backends.team import run_together
 from fastnet.data import Examples, Inputs, require_finite
@@ -39,6 +39,7 @@ class Call:
         self.scratch = np.empty(layout.scratch_size, model.parameters.dtype)
         self.arrays: dict[str, Array] = {}
         self.job = job = Job(layout.address)
+        self.address = ctypes.addressof(job)
         job.scratch = (kernels.address(self.scratch) + CACHE_LINE - 1) & -CACHE_LINE
         job.rows = job.batch_size = rows = len(inputs)
         if isinstance(inputs, SparseRows):
@@ -71,7 +72,7 @@ class Call:
 
     def run(self) -> None:
         if self.layout.threads == 1:
-            self.kernels.run(ctypes.addressof(self.job))
+            self.kernels.run(self.address)
         else:
             run_together(self.kernels.run, self.job, self.layout.threads, self)
 
@@ -114,19 +115,24 @@ class CompiledTrainer:
         return float(total)
 
 
-class CompiledBackend:
+class CompiledBackend(Backend):
     def __init__(self, name: str, instruction_set: str, load: Callable[[str], Kernels]) -> None:
         self.name = name
-        self.instruction_set: str | None = instruction_set
+        self.instruction_set = instruction_set
         self.kernels: Callable[[np.dtype[Any]], Kernels] = cache(lambda dtype: load(dtype.name))
 
-    def forward(self, model: Model, inputs: Inputs, threads: int) -> Array:
+    def prepare_forward(
+        self, model: Model, inputs: Inputs, outputs: Array, threads: int
+    ) -> Callable[[], None]:
         call = self._inference(model, inputs, threads)
-        outputs = call.new("outputs", len(inputs), model.architecture.sizes[-1])
-        call.run()
-        if call.job.suspect:
-            require_finite("X", inputs, model.architecture.dtype)
-        return outputs
+        call.point(outputs=outputs)
+
+        def forward() -> None:
+            call.run()
+            if call.job.suspect:
+                require_finite("X", inputs, model.architecture.dtype)
+
+        return forward
 
     def evaluate(self, model: Model, examples: Examples, threads: int) -> tuple[Array, Array]:
         rows, call = len(examples.inputs), self._inference(model, examples.inputs, threads)

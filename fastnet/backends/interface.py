@@ -1,7 +1,10 @@
 """What a backend offers. All control flow lives above this, and all data is already checked."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples, Inputs
@@ -41,8 +44,18 @@ class Backend(Protocol):
     name: str
     instruction_set: str | None
 
+    def prepare_forward(
+        self, model: Model, inputs: Inputs, outputs: Array, threads: int
+    ) -> Callable[[], None]:
+        """Return a function that fills `outputs` from what the inputs and the model then hold.
+
+        It raises ValueError if an input is not finite.
+        """
+
     def forward(self, model: Model, inputs: Inputs, threads: int) -> Array:
-        """Return the outputs, or raise ValueError if an input is not finite."""
+        outputs = np.empty((len(inputs), model.architecture.sizes[-1]), model.architecture.dtype)
+        self.prepare_forward(model, inputs, outputs, threads)()
+        return outputs
 
     def evaluate(self, model: Model, examples: Examples, threads: int) -> tuple[Array, Array]:
         """Return the outputs, and each row's weighted loss."""

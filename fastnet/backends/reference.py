@@ -11,7 +11,7 @@ import numpy as np
 from fastnet import _layout
 from fastnet._layout import DROPOUT_LEVELS, LEAKY_SLOPE, Rule
 from fastnet.architecture import Architecture, Array
-from fastnet.backends.interface import Regime, noise_key, nonzeros_of, step_work
+from fastnet.backends.interface import Backend, Regime, noise_key, nonzeros_of, step_work
 from fastnet.data import Examples, Inputs, require_finite
 from fastnet.model import Model
 from fastnet.sparse import SparseRows
@@ -198,16 +198,22 @@ def blocks(inputs: Inputs) -> list[slice]:
     return [slice(start, start + BLOCK_ROWS) for start in range(0, len(inputs), BLOCK_ROWS)]
 
 
-class NumpyBackend:
+class NumpyBackend(Backend):
     """Its products run on however many threads NumPy's BLAS chooses."""
 
     name = "numpy"
-    instruction_set: str | None = None
+    instruction_set = None
 
-    @quiet
-    def forward(self, model: Model, inputs: Inputs, threads: int) -> Array:
-        require_finite("X", inputs, model.architecture.dtype)
-        return np.concatenate([Pass(model, inputs[rows]).outputs for rows in blocks(inputs)])
+    def prepare_forward(
+        self, model: Model, inputs: Inputs, outputs: Array, threads: int
+    ) -> Callable[[], None]:
+        def forward() -> None:
+            require_finite("X", inputs, model.architecture.dtype)
+            with np.errstate(all="ignore"):
+                for rows in blocks(inputs):
+                    outputs[rows] = Pass(model, inputs[rows]).outputs
+
+        return forward
 
     @quiet
     def evaluate(self, model: Model, examples: Examples, threads: int) -> tuple[Array, Array]:

@@ -1,0 +1,68 @@
+"""Prepared calls for a few rows, and results written into the caller's array."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import fastnet
+
+
+@pytest.fixture
+def net(backend):
+    return fastnet.Network([4, 9, 4], backend=backend)
+
+
+def test_a_repeated_call_sees_new_inputs_and_weights_and_keeps_old_results(net, blobs):
+    X = blobs[0]
+    expected = net.forward(X)
+    results = [net.forward(row) for row in X]
+    np.testing.assert_allclose(results, expected, rtol=1e-5)
+    net.weights[1] = np.zeros((9, 4))
+    assert net.forward(X[0]).tolist() == [0.25] * 4
+    assert net.forward(X[:1]).shape == (1, 4)
+
+
+def test_a_repeated_call_still_refuses_nan(net):
+    row = np.ones(4, np.float32)
+    expected = net.forward(row)
+    with pytest.raises(ValueError, match=r"NaN at X\[0, 2\]"):
+        net.forward(np.array([1, 1, np.nan, 1], np.float32))
+    assert np.array_equal(net.forward(row), expected)
+
+
+def test_threads_do_not_share_a_prepared_call(net, blobs):
+    rows = np.tile(blobs[0], (20, 1))
+    expected = [net.forward(row) for row in rows]
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(net.forward, rows)), expected)
+
+
+@pytest.mark.parametrize("rows", [0, slice(3), slice(None)])
+def test_out_is_filled_and_returned(net, blobs, rows):
+    X = blobs[0][rows]
+    out = np.full(X.shape, np.nan, np.float32)
+    assert net.forward(X, out=out) is out
+    assert np.array_equal(out, net.forward(X))
+
+
+@pytest.mark.parametrize("rows", [2, 90])
+def test_an_unfit_out_is_refused(net, blobs, rows):
+    X = blobs[0][:rows]
+    for out, complaint in [
+        (X.tolist(), "NumPy array"),
+        (np.empty((rows, 4)), "float32"),
+        (np.empty((rows, 5), np.float32), "shape"),
+        (np.empty((rows, 4), np.float32, order="F"), "C order"),
+        (np.frombuffer(X.tobytes(), np.float32).reshape(rows, 4), "writable"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=complaint):
+            net.forward(X, out=out)
+
+
+def test_out_may_not_overlap_what_is_still_to_be_read(net, blobs):
+    X = blobs[0]
+    with pytest.raises(ValueError, match="share memory"):
+        net.forward(X[:-1], out=X[1:])
+    with pytest.raises(ValueError, match="share memory"):
+        net.forward(X[:9], out=net.weights[1])
