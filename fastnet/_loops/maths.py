@@ -1,5 +1,7 @@
 """Elementary functions on vectors, good to a few units in the last place. NaN passes through."""
 
+from __future__ import annotations
+
 from .primitives import (
     FLOAT32,
     Vec,

@@ -1,5 +1,7 @@
 """Move weights between the flat parameters and aligned panels, and transpose them."""
 
+from __future__ import annotations
+
 from fastnet._layout import Job, Layer, Panel, Reals
 
 from .primitives import (

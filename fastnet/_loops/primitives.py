@@ -14,6 +14,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from llvmlite import binding, ir
 from numba import extending, types
+from numba.core import compiler
 
 from fastnet._layout import CACHE_LINE, RECORDS
 
@@ -38,28 +39,6 @@ _BITS = 32 if FLOAT32 else 64
 LANES = {"avx512": 512, "avx2": 256, "baseline": 128}[INSTRUCTION_SET] // _BITS
 LINE_REALS = 8 * CACHE_LINE // _BITS
 REGISTERS = 32 if INSTRUCTION_SET == "avx512" or not _X86 else 16
-
-
-def _compiled(function: Function, *, forceinline: bool, literals: bool) -> Function:
-    options = {"error_model": "numpy", "forceinline": forceinline, "no_cfunc_wrapper": True}
-    register = extending.overload(function, options, strict=False, prefer_literal=literals)
-    register(lambda *arguments: function)
-    return function
-
-
-def kernel(function: Function) -> Function:
-    """Make a function callable from compiled code."""
-    return _compiled(function, forceinline=False, literals=False)
-
-
-def inline(function: Function) -> Function:
-    """Make a kernel that is always inlined."""
-    return _compiled(function, forceinline=True, literals=False)
-
-
-def unrolled(function: Function) -> Function:
-    """Make a kernel that is compiled afresh for each set of literal arguments."""
-    return _compiled(function, forceinline=True, literals=True)
 
 
 # Types, first as LLVM sees them and then as Numba does.
@@ -90,7 +69,7 @@ extending.register_model(_RecordType)(lambda m, t: extending.models.PrimitiveMod
 INT, VOID, VEC = types.int64, types.void, _VecType(f"float{_BITS}x{LANES}")
 REAL = types.float32 if FLOAT32 else types.float64
 REALS, DOUBLES, INTS, BYTES = map(types.CPointer, (REAL, types.float64, INT, types.uint8))
-_TYPES = {"int": INT, "float": types.float64}
+_TYPES = {"int": INT, "float": types.float64, "bool": types.boolean, "None": VOID, "Vec": VEC}
 _TYPES |= {"Reals": REALS, "Doubles": DOUBLES, "Ints": INTS, "Bytes": BYTES}
 _TYPES |= {"Int32s": types.CPointer(types.int32)}
 _TYPES |= {name: _RecordType(name) for name in RECORDS}
@@ -125,18 +104,14 @@ extending.lower_getattr_generic(_RecordType)(_get_field)
 extending.lower_setattr_generic(_RecordType)(_set_field)
 
 
-def _teach(function: Any, emit: Emitter, *signatures: Any) -> None:
-    """Give a function or an operator these signatures, with `emit` as its body."""
+def _register(function: Any, lower: Callable[..., Any], *signatures: Any) -> None:
+    """Tell Numba a function's signatures, and how to compile a call to it."""
 
     def typer(*given: Any) -> Any:
         for signature in signatures:
             if all(map(_fits, given, signature.args)):
                 return signature
         return None
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = emit(builder, *arguments)
-        return context.get_dummy_value() if signature.return_type == VOID else value
 
     positional = inspect.Parameter.POSITIONAL_OR_KEYWORD
     names = [inspect.Parameter(f"x{i}", positional) for i in range(len(signatures[0].args))]
@@ -146,10 +121,58 @@ def _teach(function: Any, emit: Emitter, *signatures: Any) -> None:
         extending.lower_builtin(function, *signature.args)(lower)
 
 
+def _teach(function: Any, emit: Emitter, *signatures: Any) -> None:
+    """Give a function or an operator these signatures, with `emit` as its body."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = emit(builder, *arguments)
+        return context.get_dummy_value() if signature.return_type == VOID else value
+
+    _register(function, lower, *signatures)
+
+
 def _fits(given: Any, wanted: Any) -> bool:
-    if wanted in (INT, REAL):
+    if wanted in (INT, REAL, types.float64):
         return isinstance(given, types.Integer if wanted == INT else types.Number)
-    return bool(given == wanted)
+    return bool(types.unliteral(given) == wanted)
+
+
+def _compiled(function: Function, *, forceinline: bool) -> Function:
+    """Compile a function straight into its caller's library, with the types of its annotations.
+
+    `numba.njit` would optimise it and generate code for it, and then do so again inside every
+    caller above it, which takes several times as long.
+    """
+    *parameters, result = (_TYPES[name] for name in function.__annotations__.values())
+    signature, described = result(*parameters), {}
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        library = context.active_code_library
+        if library not in described:
+            flags = compiler.Flags()
+            flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+            flags.no_rewrites, flags.forceinline, flags.error_model = True, forceinline, "numpy"
+            described[library] = compiler.compile_internal(
+                context.typing_context, context, library, function, parameters, result, flags, {}
+            ).fndesc
+            # So that it is dropped once every call to it is inlined.
+            library.get_function(described[library].mangled_name).linkage = "linkonce_odr"
+        return context.call_internal_no_propagate(
+            builder, described[library], signature, arguments
+        )[1]
+
+    _register(function, lower, signature)
+    return function
+
+
+def kernel(function: Function) -> Function:
+    """Make a function callable from compiled code."""
+    return _compiled(function, forceinline=False)
+
+
+def inline(function: Function) -> Function:
+    """Make a kernel that is always inlined, so that its constant arguments fold."""
+    return _compiled(function, forceinline=True)
 
 
 def _primitive(emit: Emitter, *signatures: Any) -> Any:

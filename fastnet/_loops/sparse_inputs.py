@@ -3,6 +3,8 @@
 The sums run in the same order as the tiles', so the bits are those of the same data made dense.
 """
 
+from __future__ import annotations
+
 from fastnet._layout import Job, Reals
 
 from .gather import data_row

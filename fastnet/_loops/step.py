@@ -1,5 +1,7 @@
 """One thread's share of a job: batches, divided into slices, divided into blocks of rows."""
 
+from __future__ import annotations
+
 from fastnet._layout import Job, Reals, Rule
 
 from .gather import gather, touch_rows

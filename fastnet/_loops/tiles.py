@@ -4,6 +4,8 @@ Every result is summed in order of depth, whatever the tile, and a zero adds not
 the choice of tile, and of whether to skip zeros, changes no bit.
 """
 
+from __future__ import annotations
+
 from fastnet._layout import MASK_BITS, Job, Reals
 
 from .gather import prefetch_inputs
@@ -22,7 +24,6 @@ from .primitives import (
     registers,
     splat,
     store,
-    unrolled,
 )
 
 WORK_PER_PREFETCH = 64  # Vector multiply-adds.
@@ -35,7 +36,7 @@ def add_vectors(target: Reals, source: Reals, vectors: int) -> None:
         store(target + j * LANES, load(target + j * LANES) + load(source + j * LANES))
 
 
-@unrolled
+@inline
 def dense_tiles(job: Job, row: int, column: int, start: int, height: int, width: int) -> int:
     """Fill tiles of `height` rows by `width` vectors, from `row` down. Return the next row.
 
@@ -74,7 +75,7 @@ def dense_tiles(job: Job, row: int, column: int, start: int, height: int, width:
     return row
 
 
-@unrolled
+@inline
 def sparse_tiles(job: Job, start: int, height: int, width: int) -> None:
     """Add MASK_BITS of depth to every row, skipping where all of a tile's rows of a are zero."""
     p = job.product

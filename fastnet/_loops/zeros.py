@@ -1,5 +1,7 @@
 """Choose a product's left operand, and mark its non-zeros if skipping the rest would pay."""
 
+from __future__ import annotations
+
 from fastnet._layout import MASK_BITS, Ints, Product, Reals
 
 from .primitives import LANES, count_bits, inline, kernel, load, nonzero_lanes
