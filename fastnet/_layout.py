@@ -32,6 +32,7 @@ SECOND_MIXER = 0x94D049BB133111EB - 2**64
 CACHE_LINE = 64
 PANEL_VECTORS = 8  # The widest panel: enough independent sums to hide the latency of an FMA.
 MASK_BITS = 64  # Values whose zeros one word records.
+DENSE_DEPTH = 128  # So much of a panel stays in the first-level cache while all rows use it.
 STRIP_ROWS = 16  # Rows of a panel that threads never divide.
 CHUNK_ROWS = 192  # Rows of a panel whose gradient is made, then used while it is in cache.
 
@@ -166,11 +167,10 @@ class Plan(ctypes.Structure):
 
 @record
 class Product(ctypes.Structure):
-    """c = a @ b, where b and c are one panel wide."""
+    """c = a @ b, or a.T @ b, where b and c are one panel wide."""
 
     a: Reals
-    a_row_stride: int
-    a_depth_stride: int
+    a_stride: int
     b: Reals
     b_stride: int
     c: Reals
@@ -179,6 +179,7 @@ class Product(ctypes.Structure):
     depth: int
     vectors: int
     resume: int  # 1: continue the sums that c holds.
+    gain: float  # Unless 0, dense tiles of one pass add this multiple of their sums to c.
     sparse: int  # 1: the masks say where a is not zero.
     masks: Ints  # For each MASK_BITS of depth, one word a row.
     mask_stride: int

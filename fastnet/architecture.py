@@ -38,9 +38,11 @@ class Architecture(NamedTuple):
         return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.sizes))
 
     def allocate(self) -> Array:
-        """Return zeroed flat parameters, with room after them for a vector to be read."""
-        count = self.parameter_count
-        return np.zeros(count + CACHE_LINE // self.dtype.itemsize, self.dtype)[:count]
+        """Return zeroed flat parameters, from the start of a cache line, with one to spare."""
+        count, size = self.parameter_count, self.dtype.itemsize
+        room = np.zeros(count + 2 * CACHE_LINE // size, self.dtype)
+        start = -room.ctypes.data % CACHE_LINE // size
+        return room[start : start + count]
 
     def split(self, flat: Array) -> tuple[list[Array], list[Array]]:
         """Return views of the weights and biases. Each layer's biases follow its weights."""

@@ -20,6 +20,7 @@ from .primitives import (
 )
 from .team import values_of
 
+PREFETCH_LINES = 8
 PREFETCH_BYTES = 4096  # About what memory delivers while one request is under way.
 
 
@@ -53,19 +54,15 @@ def touch_rows(job: Job) -> None:
 
 
 @inline
-def prefetch_inputs(job: Job, budget: int) -> None:
+def prefetch_inputs(job: Job) -> None:
     """Ask memory for a little more of this thread's next rows, while the arithmetic goes on."""
-    position, done = job.prefetch_position, job.prefetch_done
-    row_bytes = job.input_count * job.input_type
-    while budget > 0 and position < job.prefetch_stop:
-        row = job.inputs + input_offset(job, position)
-        while budget > 0 and done < row_bytes:
-            prefetch(row + done)
-            done, budget = done + CACHE_LINE, budget - 1
-        if done >= row_bytes:
-            prefetch(row + (row_bytes - 1))
-            position, done = position + 1, 0
-    job.prefetch_position, job.prefetch_done = position, done
+    row = job.inputs + input_offset(job, job.prefetch_position)
+    done, last = job.prefetch_done, job.input_count * job.input_type - 1
+    for line in range(PREFETCH_LINES):
+        prefetch(row + min(done + line * CACHE_LINE, last))
+    done += PREFETCH_LINES * CACHE_LINE
+    job.prefetch_position += 1 if done > last else 0
+    job.prefetch_done = 0 if done > last else done
 
 
 @inline

@@ -6,16 +6,17 @@ the remaining ways over rows. Every sum has one owner, so the grid changes no bi
 
 from __future__ import annotations
 
-from fastnet._layout import CHUNK_ROWS, STRIP_ROWS, Job, Layer, Reals, Rule
+from fastnet._layout import CHUNK_ROWS, DENSE_DEPTH, STRIP_ROWS, Job, Layer, Reals, Rule
 
 from .activations import activate, apply_slopes
+from .dots import dot_weights
 from .dropout import drop, kept_fraction
 from .packing import transpose_weights
 from .primitives import LANES, given, inline, load, nonzero_lanes, splat, store
 from .sparse_inputs import multiply_sparse, multiply_sparse_transposed, seek_column
 from .team import meet, own_panels, share, share_strips, values_of
-from .tiles import add_vectors, multiply
-from .updates import update
+from .tiles import add_vectors, multiply, multiply_transposed
+from .updates import plain_descent, update
 from .zeros import set_left, set_left_transposed
 
 
@@ -101,13 +102,18 @@ def backward_layer(job: Job, index: int, position: int, rows: int) -> None:
     incoming = job.block + (above.deltas + start * above.stride)
     corner = job.block + start * layer.stride
     p.rows, p.depth = stop - start, above.width
-    set_left(p, incoming, above.stride, layer.panels[0].vectors)
+    few_rows = min(7, 2 + above.width // (2 * LANES))
+    if rows > few_rows:
+        set_left(p, incoming, above.stride, layer.panels[0].vectors)
     for owned in range(own_panels(layer, job.part, 0), own_panels(layer, job.part, 1)):
         panel = layer.panels[owned]
-        transpose_weights(job, above, panel)
         p.b, p.b_stride, p.vectors = job.spare, panel.stride, panel.vectors
         p.c, p.c_stride, p.resume = corner + (layer.deltas + panel.column), layer.stride, 0
-        multiply(job)
+        if rows > few_rows:
+            transpose_weights(job, above, panel)
+            multiply(job)
+        else:
+            dot_weights(job, above, incoming, panel.column)
         if index > 0:
             values = corner + (layer.values + panel.column)
             apply_slopes(p, values, kept_fraction(job), plan.activation)
@@ -128,7 +134,7 @@ def layer_gradient(
     part, parts = job.part // layer.groups, job.parts // layer.groups
     first = share_strips(layer.fan_in + 1, part, parts)
     end = share_strips(layer.fan_in + 1, part + 1, parts)
-    start = first
+    start, descent = first, 0.0 if given(totals) or rows > DENSE_DEPTH else plain_descent(job)
     while start < end:
         stop = min(start + CHUNK_ROWS, end)
         p.rows, p.depth = stop - start, rows
@@ -144,8 +150,13 @@ def layer_gradient(
             p.c_stride, p.vectors, p.resume = panel.stride, panel.vectors, resume
             if reads_sparse(job, index):
                 multiply_sparse_transposed(job, start)
+            elif descent != 0.0 and not p.sparse:
+                p.c, p.gain = job.weights + (panel.weights + start * panel.stride), descent
+                multiply_transposed(job)
+                p.gain = 0.0
+                continue
             else:
-                multiply(job)
+                multiply_transposed(job)
             if not given(totals):
                 update(job, layer, panel, start, stop, job.spare)
         start = stop

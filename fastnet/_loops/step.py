@@ -110,7 +110,7 @@ def take_place(job: Job) -> None:
     job.block = job.scratch + (plan.blocks + job.member * plan.block_size)
     job.spare = private + plan.spare
     job.product = as_product(private)
-    job.product.masks = as_ints(private + plan.masks)
+    job.product.masks, job.product.gain = as_ints(private + plan.masks), 0.0
 
 
 @inline

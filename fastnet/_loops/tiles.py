@@ -6,7 +6,7 @@ the choice of tile, and of whether to skip zeros, changes no bit.
 
 from __future__ import annotations
 
-from fastnet._layout import MASK_BITS, Job, Reals
+from fastnet._layout import DENSE_DEPTH, MASK_BITS, Job, Product, Reals
 
 from .gather import prefetch_inputs
 from .primitives import (
@@ -26,8 +26,8 @@ from .primitives import (
     store,
 )
 
-WORK_PER_PREFETCH = 64  # Vector multiply-adds.
-DENSE_DEPTH = 128  # So much of a panel stays in the first-level cache while all rows use it.
+PREFETCHED_ROWS = 16  # Fewer stay in the first-level cache.
+WORK_PER_PREFETCH = 400  # Vector multiply-adds.
 
 
 @inline
@@ -37,27 +37,30 @@ def add_vectors(target: Reals, source: Reals, vectors: int) -> None:
 
 
 @inline
-def dense_tiles(job: Job, row: int, column: int, start: int, height: int, width: int) -> int:
+def dense_tiles(
+    job: Job, transposed: bool, row: int, column: int, start: int, height: int, width: int
+) -> int:
     """Fill tiles of `height` rows by `width` vectors, from `row` down. Return the next row.
 
     Tiles of height 4 finish the job: past the last row they just compute that row again.
     """
     p, work = job.product, 0
-    row_stride, depth_stride, b_stride = p.a_row_stride, p.a_depth_stride, p.b_stride
-    rows, c_stride, depth = p.rows, p.c_stride, min(DENSE_DEPTH, p.depth - start)
+    row_stride, depth_stride = 1 if transposed else p.a_stride, p.a_stride if transposed else 1
+    rows, b_stride, c_stride, gain = p.rows, p.b_stride, p.c_stride, p.gain if transposed else 0.0
+    depth, resume = min(DENSE_DEPTH, p.depth - start), start + p.resume
     while row + (1 if height == 4 else height) <= rows:
         last = min(3, rows - row - 1) if height == 4 else height - 1
         a = p.a + (row * row_stride + start * depth_stride)
         b = p.b + (start * b_stride + column)
         c = p.c + (row * c_stride + column)
         work += depth * height * width
-        if work > 4 * WORK_PER_PREFETCH:
-            prefetch_inputs(job, work // WORK_PER_PREFETCH)
-            work = 0
+        while work >= WORK_PER_PREFETCH and job.prefetch_position < job.prefetch_stop:
+            prefetch_inputs(job)
+            work -= WORK_PER_PREFETCH
         sums = registers()
         for i in range(height * width):
             sums[i] = splat(0.0)
-        if start > 0 or p.resume:
+        if resume:
             for i in range(height):
                 for j in range(width):
                     sums[i * width + j] = load(c + (min(i, last) * c_stride + j * LANES))
@@ -68,6 +71,11 @@ def dense_tiles(job: Job, row: int, column: int, start: int, height: int, width:
                     sums[i * width + j] = fma(x, load(b + j * LANES), sums[i * width + j])
             a += depth_stride
             b += b_stride
+        if gain != 0.0:
+            for i in range(height):
+                for j in range(width):
+                    old = load(c + (min(i, last) * c_stride + j * LANES))
+                    sums[i * width + j] = fma(splat(gain), sums[i * width + j], old)
         for i in range(height):
             for j in range(width):
                 store(c + (min(i, last) * c_stride + j * LANES), sums[i * width + j])
@@ -76,30 +84,72 @@ def dense_tiles(job: Job, row: int, column: int, start: int, height: int, width:
 
 
 @inline
-def sparse_tiles(job: Job, start: int, height: int, width: int) -> None:
+def tile_width(vectors: int) -> int:
+    """Return the next tile's width, leaving no single vector over: that tile is the slowest."""
+    if REGISTERS == 32:
+        return vectors if vectors <= 4 else 3 if vectors <= 6 else 4
+    return vectors if vectors <= 3 else 2
+
+
+@inline
+def dense_strip(job: Job, transposed: bool, at: int, start: int, height: int, width: int) -> None:
+    row = dense_tiles(job, transposed, 0, at, start, height, width) if height > 4 else 0
+    dense_tiles(job, transposed, row, at, start, 4, width)
+
+
+@inline
+def dense_product(job: Job, transposed: bool) -> None:
+    """Tile shapes are literals, or the sums would leave the registers."""
+    p = job.product
+    for chunk in range((p.depth + DENSE_DEPTH - 1) // DENSE_DEPTH):
+        start, done = chunk * DENSE_DEPTH, 0
+        while done < p.vectors:
+            width, at = tile_width(p.vectors - done), done * LANES
+            if REGISTERS == 32 and width == 4:
+                dense_strip(job, transposed, at, start, 6, 4)
+            elif width == 3:
+                dense_strip(job, transposed, at, start, 8 if REGISTERS == 32 else 4, 3)
+            elif width == 2:
+                dense_strip(job, transposed, at, start, 8 if REGISTERS == 32 else 6, 2)
+            else:
+                dense_strip(job, transposed, at, start, 8, 1)
+            done += width
+
+
+@inline
+def prefetch_operands(
+    p: Product, transposed: bool, a: Reals, b: Reals, row: int, width: int
+) -> None:
+    """Fetch a row's share of what comes next. The hardware cannot foresee accesses that hop."""
+    lines = MASK_BITS // LINE_REALS
+    for j in range(lines):
+        if transposed:
+            fetch(a + (LINE_REALS + ((row * lines + j) & (MASK_BITS - 1)) * p.a_stride))
+        else:
+            fetch(a + (4 * p.a_stride + j * LINE_REALS))
+    if row < MASK_BITS:
+        for j in range((width * LANES + LINE_REALS - 1) // LINE_REALS):
+            prefetch(as_bytes(b + ((MASK_BITS + row) * p.b_stride + j * LINE_REALS)))
+
+
+@inline
+def sparse_tiles(job: Job, transposed: bool, start: int, height: int, width: int) -> None:
     """Add MASK_BITS of depth to every row, skipping where all of a tile's rows of a are zero."""
     p = job.product
-    row_stride, depth_stride, b_stride = p.a_row_stride, p.a_depth_stride, p.b_stride
-    a, b, c, c_stride = p.a + start * depth_stride, p.b + start * b_stride, p.c, p.c_stride
+    row_stride, depth_stride = 1 if transposed else p.a_stride, p.a_stride if transposed else 1
+    b_stride, c_stride = p.b_stride, p.c_stride
+    a, b, c = p.a + start * depth_stride, p.b + start * b_stride, p.c
     masks, resume = p.masks + start // MASK_BITS * p.mask_stride, start + p.resume
     rows, row = p.rows, 0
     while row < rows:
         last, mask = min(height, rows - row) - 1 if height > 1 else 0, 0
         for i in range(height):
             mask |= masks[row + min(i, last)]
-        # The hardware cannot foresee accesses that hop about like these.
-        for i in range(height):
-            for j in range(MASK_BITS // LINE_REALS):
-                if depth_stride == 1:
-                    fetch(a + ((i + 4) * row_stride + j * LINE_REALS))
-                else:
-                    k = ((row + i) * (MASK_BITS // LINE_REALS) + j) & (MASK_BITS - 1)
-                    fetch(a + (LINE_REALS + k * depth_stride))
-            if row + i < MASK_BITS:
-                for j in range((width * LANES + LINE_REALS - 1) // LINE_REALS):
-                    prefetch(as_bytes(b + ((MASK_BITS + row + i) * b_stride + j * LINE_REALS)))
-        if row % 4 == 0:
-            prefetch_inputs(job, 4 * height)
+        if rows > PREFETCHED_ROWS:
+            for i in range(height):
+                prefetch_operands(p, transposed, a + i * row_stride, b, row + i, width)
+        if row % (4 if height > 1 else 8) == 0 and job.prefetch_position < job.prefetch_stop:
+            prefetch_inputs(job)
         if mask != 0 or resume == 0:
             sums = registers()
             for i in range(height):
@@ -123,50 +173,40 @@ def sparse_tiles(job: Job, start: int, height: int, width: int) -> None:
 
 
 @inline
-def tile_width(vectors: int) -> int:
-    """Return the next tile's width, leaving no single vector over: that tile is the slowest."""
-    if REGISTERS == 32:
-        return vectors if vectors <= 4 else 3 if vectors <= 6 else 4
-    return vectors if vectors <= 3 else 2
+def sparse_product(job: Job, transposed: bool) -> None:
+    p = job.product
+    for word in range((p.depth + MASK_BITS - 1) // MASK_BITS):
+        start = word * MASK_BITS
+        if p.vectors == 8:
+            sparse_tiles(job, transposed, start, 1, 8)
+        elif p.vectors == 7:
+            sparse_tiles(job, transposed, start, 1, 7)
+        elif p.vectors == 6:
+            sparse_tiles(job, transposed, start, 1, 6)
+        elif p.vectors == 5:
+            sparse_tiles(job, transposed, start, 1, 5)
+        elif p.vectors == 4:
+            sparse_tiles(job, transposed, start, 2, 4)
+        elif p.vectors == 3:
+            sparse_tiles(job, transposed, start, 2, 3)
+        elif p.vectors == 2:
+            sparse_tiles(job, transposed, start, 4, 2)
+        else:
+            sparse_tiles(job, transposed, start, 4, 1)
 
 
 @kernel
 def multiply(job: Job) -> None:
-    """Compute the product. Tile shapes are literals, or the sums would leave the registers."""
-    p, start = job.product, 0
-    while start < p.depth and p.sparse:
-        if p.vectors == 8:
-            sparse_tiles(job, start, 1, 8)
-        elif p.vectors == 7:
-            sparse_tiles(job, start, 1, 7)
-        elif p.vectors == 6:
-            sparse_tiles(job, start, 1, 6)
-        elif p.vectors == 5:
-            sparse_tiles(job, start, 1, 5)
-        elif p.vectors == 4:
-            sparse_tiles(job, start, 2, 4)
-        elif p.vectors == 3:
-            sparse_tiles(job, start, 2, 3)
-        elif p.vectors == 2:
-            sparse_tiles(job, start, 4, 2)
-        else:
-            sparse_tiles(job, start, 4, 1)
-        start += MASK_BITS
-    while start < p.depth:
-        done = 0
-        while done < p.vectors:
-            width, at = tile_width(p.vectors - done), done * LANES
-            if REGISTERS == 32 and width == 4:
-                dense_tiles(job, dense_tiles(job, 0, at, start, 6, 4), at, start, 4, 4)
-            elif REGISTERS == 32 and width == 3:
-                dense_tiles(job, dense_tiles(job, 0, at, start, 8, 3), at, start, 4, 3)
-            elif width == 3:
-                dense_tiles(job, 0, at, start, 4, 3)
-            elif REGISTERS == 32 and width == 2:
-                dense_tiles(job, dense_tiles(job, 0, at, start, 8, 2), at, start, 4, 2)
-            elif width == 2:
-                dense_tiles(job, dense_tiles(job, 0, at, start, 6, 2), at, start, 4, 2)
-            else:
-                dense_tiles(job, dense_tiles(job, 0, at, start, 8, 1), at, start, 4, 1)
-            done += width
-        start += DENSE_DEPTH
+    if job.product.sparse:
+        sparse_product(job, False)
+    else:
+        dense_product(job, False)
+
+
+@kernel
+def multiply_transposed(job: Job) -> None:
+    """Compiled apart, because a stride that is known to be 1 frees registers in every tile."""
+    if job.product.sparse:
+        sparse_product(job, True)
+    else:
+        dense_product(job, True)

@@ -44,6 +44,13 @@ def update_span(job: Job, at: int, gradient: Reals, vectors: int, l2: float, shr
         store(total, fma(squares, splat(0.5 * l2 * job.batch_rows), load(total)))
 
 
+@inline
+def plain_descent(job: Job) -> float:
+    """If this step only adds a multiple of the gradient, as a tile can, return it; else 0."""
+    step = job.steps + job.step * Step.COLUMNS.value
+    return -step[Step.SIZE.value] if job.rule == Rule.SGD and step[Step.L2.value] == 0.0 else 0.0
+
+
 @kernel
 def update(job: Job, layer: Layer, panel: Panel, start: int, stop: int, gradient: Reals) -> None:
     """Update rows start to stop of a panel, given their gradient. `start` begins a strip."""

@@ -67,7 +67,7 @@ def skipping_pays(matrix: Reals, stride: int, columns: int, vectors: int, transp
 @kernel
 def set_left(p: Product, matrix: Reals, stride: int, vectors: int) -> None:
     """Make `matrix` the left operand, for panels about `vectors` wide."""
-    p.a, p.a_row_stride, p.a_depth_stride = matrix, stride, 1
+    p.a, p.a_stride = matrix, stride
     rows, columns, p.mask_stride, p.sparse = p.rows, p.depth, p.rows, 0
     # So few rows would leave most of a dense tile idle.
     if rows < SAMPLE_ROWS or (
@@ -86,7 +86,7 @@ def set_left_transposed(p: Product, matrix: Reals, stride: int, vectors: int) ->
     """Make the transpose of `matrix` the left operand, for panels about `vectors` wide."""
     rows, columns = p.depth, p.rows
     words = (columns + MASK_BITS - 1) // MASK_BITS
-    p.a, p.a_row_stride, p.a_depth_stride = matrix, 1, stride
+    p.a, p.a_stride = matrix, stride
     p.mask_stride, p.sparse = words * MASK_BITS, 0
     if rows >= 24 and vectors > 1 and skipping_pays(matrix, stride, columns, vectors, True):
         p.sparse = 1

@@ -1,7 +1,7 @@
 """Lay out a call's memory and divide its work, by rules on sizes alone.
 
-Only the number of slices affects the order of a sum, and it depends on neither the threads nor
-the instruction set. Everything else here affects only speed.
+The slices, blocks and halves affect the order of sums, so they never depend on the threads.
+Everything else here affects only speed.
 """
 
 import ctypes
@@ -29,10 +29,11 @@ from fastnet.backends.interface import step_work
 
 # In multiply-adds: the least work for which another thread repays its start, and its meetings.
 WORK_PER_THREAD = 20_000_000
-STEP_WORK_PER_THREAD = 2_000_000
+STEP_WORK_PER_THREAD = 1_000_000  # Twice this, if they meet between the layers.
 PACKING_ROWS = 24  # Fewer rows than this read the parameters where they lie.
 SLICE_ROWS = 96
 MAX_SLICES = 16
+SLICED_WORK = 2_000_000
 SLICED_PARAMETERS = 40_000  # Up to here, a thread keeps its own gradient in its own cache.
 HALVED_FAN_IN, HALVED_WIDTH = 256, 128
 BLOCK_BYTES = 200_000
@@ -76,10 +77,11 @@ def plan_learning(
 ) -> Layout:
     """Plan calls of about `steps` steps, for an optimizer that keeps this many moments."""
     work = step_work(net, batch_size, nonzeros)
-    threads = _useful(threads, work * steps // WORK_PER_THREAD, work // STEP_WORK_PER_THREAD)
     slices = _slices(net, batch_size)
+    busy = work // STEP_WORK_PER_THREAD
+    busy = min(busy, slices) if slices > 1 else busy // 2
+    threads = _useful(threads, work * steps // WORK_PER_THREAD, busy)
     if slices > 1:
-        threads = min(threads, slices)
         plan = Plan(block_rows=_even_blocks(-(-batch_size // slices), _cached_rows(net)))
     else:
         plan = Plan(block_rows=_even_blocks(batch_size, SHARED_BLOCK_ROWS), together=1)
@@ -95,7 +97,10 @@ def _useful(*limits: int) -> int:
 def _slices(net: Architecture, batch_size: int) -> int:
     """Slice the batch if its activations outweigh the gradients that threads would exchange."""
     rows = SLICE_ROWS * math.ceil(net.parameter_count / SLICED_PARAMETERS) ** 2
-    return min(MAX_SLICES, 1 << _useful(batch_size // rows).bit_length() - 1)
+    padded = sum((fan_in + 1) * ceil_to(width, 16) for fan_in, width in pairwise(net.sizes))
+    outweigh = batch_size * sum(net.sizes[1:]) > 2 * padded
+    halve = outweigh and batch_size >= 32 and step_work(net, batch_size) > SLICED_WORK
+    return min(MAX_SLICES, 1 << max(1 + halve, batch_size // rows).bit_length() - 1)
 
 
 def _cached_rows(net: Architecture) -> int:
