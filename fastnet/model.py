@@ -1,6 +1,6 @@
 """All that a network has learnt: what training changes, and what a file stores."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +31,8 @@ class Model:
             self.optimizer, self.optimizer_steps = optimizer, 0
 
     def snapshot(self) -> Self:
-        return replace(self, parameters=self.parameters.copy(), moments=self.moments.copy())
+        copies = {"parameters": self.parameters.copy(), "moments": self.moments.copy()}
+        return type(self)(**vars(self) | copies)
 
     def assign(self, other: Self) -> None:
         """Take another state of the same fit, in place."""

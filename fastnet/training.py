@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,10 +20,13 @@ from fastnet.schedules import Constant, Schedule
 from fastnet.targets import class_indices
 
 RUNAWAY_GROWTH = 1e6
+PLANNED_STEPS = 512  # Short epochs at a constant rate have this many steps worked out at once.
 
 
 class DivergenceError(FloatingPointError, ValueError):
     """Training ran away. The model is back where it was before the epoch that failed."""
+
+    finite = False  # True if every number was still finite, and the loss merely huge.
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Recipe:
     validation: Examples | None = None
     early_stopping: EarlyStopping | None = None
     callbacks: Sequence[Callback] = ()
+    batch_l2: float = 0.0  # Added to l2, once divided by the rows that each batch really has.
+    loss_scale: float = 1.0  # Multiplies the loss's gradient, but not the penalty's.
 
     def check(self, architecture: Architecture) -> None:
         """Refuse options that are valid alone, but not together."""
@@ -94,9 +99,8 @@ class Fit:
 
         model.use(recipe.optimizer)
         self.trainer = backend.trainer(model, examples, self._regime(), threads)
-        self.initial_parameters = model.architecture.allocate()
-        self.initial_parameters[:] = model.parameters
         self.last_good = model.snapshot()
+        self.initial_parameters = self.last_good.parameters  # Until the second epoch needs those.
         self.best: Model | None = None
         self.best_score, self.score_to_beat, self.stalled = -math.inf, -math.inf, 0
 
@@ -109,27 +113,27 @@ class Fit:
             dropped_levels=min(round(self.recipe.dropout * DROPOUT_LEVELS), DROPOUT_LEVELS - 1),
             target_scale=1 - smoothing,
             target_floor=smoothing / choices,
+            loss_scale=self.recipe.loss_scale,
         )
 
     def run(self) -> History:
-        progress = self.progress
+        progress, plans = self.progress, self._plans()
         try:
             while progress.epoch < progress.epochs and not progress.stopped:
                 progress.epoch += 1
-                self._run_epoch()
+                self._run_epoch(*next(plans))
         finally:
             if self.best is not None:
                 self.model.assign(self.best)
         return progress.history
 
-    def _run_epoch(self) -> None:
+    def _run_epoch(self, rates: Array, table: Array) -> None:
         model, progress, began = self.model, self.progress, time.perf_counter()
+        if progress.epoch == 2:
+            self.initial_parameters = self.initial_parameters.copy()
         if progress.epoch > 1:
             self.last_good.assign(model)
         order = self.next_order()
-        rates = self._rates()
-        table = self.recipe.optimizer.coefficients(rates, model.optimizer_steps)
-        table[:, Step.L2] = self.recipe.l2
         model.epochs += 1
         done, total_loss = 0, 0.0
         while done < self.epoch_steps and not progress.stopped:
@@ -156,6 +160,25 @@ class Fit:
         for epoch_callback in self.epoch_callbacks:
             epoch_callback(progress)
 
+    def _plans(self) -> Iterator[tuple[Array, Array]]:
+        """Yield each epoch's rates, and its table of coefficients."""
+        recipe, steps = self.recipe, self.epoch_steps
+        last_rows = self.rows - (steps - 1) * self.batch_size
+        while True:
+            if type(recipe.schedule) is Constant:
+                epochs = min(recipe.epochs, -(-PLANNED_STEPS // steps))
+                rates = np.full(epochs * steps, recipe.optimizer.rate)
+            else:  # It may depend on what the callbacks have seen.
+                rates = self._rates()
+            table = recipe.optimizer.coefficients(rates, self.model.optimizer_steps)
+            table[:, Step.L2] = self._l2(self.batch_size)
+            table[steps - 1 :: steps, Step.L2] = self._l2(last_rows)
+            for start in range(0, len(rates), steps):
+                yield rates[start : start + steps], table[start : start + steps]
+
+    def _l2(self, batch_rows: int) -> float:
+        return self.recipe.l2 + self.recipe.batch_l2 / batch_rows
+
     def _rates(self) -> Array:
         steps = np.arange(self.progress.step, self.progress.step + self.epoch_steps)
         factors = np.asarray(self.recipe.schedule(steps, self.epoch_steps, self.recipe.epochs))
@@ -166,30 +189,36 @@ class Fit:
         return self.recipe.optimizer.rate * factors
 
     def _steps_before_pause(self) -> int:
-        due = (c.steps - self.progress.step % c.steps for c in self.step_callbacks)
-        return min([self.trainer.steps_per_call, *due])
+        steps = self.trainer.steps_per_call
+        for callback in self.step_callbacks:
+            steps = min(steps, callback.steps - self.progress.step % callback.steps)
+        return steps
 
     @cached_property
     def _initial_loss(self) -> float:
-        start = Model(self.model.architecture, self.initial_parameters, self.model.seed)
-        penalty = 0.5 * self.recipe.l2 * float(np.square(start.parameters, dtype=float).sum())
+        start = Model(self.model.architecture, self.model.architecture.allocate(), self.model.seed)
+        start.parameters[:] = self.initial_parameters
+        squares = float(np.square(start.parameters, dtype=float).sum())
+        penalty = 0.5 * self._l2(self.batch_size) * squares
         return mean_loss(self.backend.evaluate(start, self.examples, self.threads)[1]) + penalty
 
     def _check_divergence(self) -> None:
-        loss, model = self.progress.loss, self.model
+        loss, model, finite = self.progress.loss, self.model, False
         if not math.isfinite(loss):
             cause = f"the loss became {loss}"
         elif loss > RUNAWAY_GROWTH and loss > RUNAWAY_GROWTH * self._initial_loss:
-            cause = f"the loss grew from {self._initial_loss:.3g} to {loss:.3g}"
+            cause, finite = f"the loss grew from {self._initial_loss:.3g} to {loss:.3g}", True
         elif not (np.isfinite(model.parameters).all() and np.isfinite(model.moments[-1:]).all()):
             cause = "the weights or their gradients became non-finite"
         else:
             return
         model.assign(self.last_good)
-        raise DivergenceError(
+        error = DivergenceError(
             f"training diverged in epoch {self.progress.epoch}: {cause}. Lower the learning rate "
             f"({self.recipe.optimizer.rate:g}), or scale the inputs and targets to about 1"
         )
+        error.finite = finite
+        raise error
 
     def _validate(self, validation: Examples) -> None:
         history = self.progress.history
