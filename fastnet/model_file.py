@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,13 +19,23 @@ from fastnet.optimizers import OPTIMIZERS
 
 FORMAT_VERSION = 1
 COUNTS = "seed", "epochs", "steps", "optimizer_steps"
+EXTRA = "extra."  # Starts the name of each tensor that is not the model's own.
 
 
 class ModelFileError(ValueError):
     """A file is not a whole fastnet model that this release can open."""
 
 
-def write(path: str | os.PathLike[str], kind: str, model: Model) -> None:
+class Extras(NamedTuple):
+    """What an object stores beside its model."""
+
+    description: dict[str, Any]  # As JSON.
+    tensors: dict[str, Array]
+
+
+def write(
+    path: str | os.PathLike[str], kind: str, model: Model, extras: Extras | None = None
+) -> None:
     from safetensors.numpy import save
 
     architecture, classes, optimizer = model.architecture, model.classes, model.optimizer
@@ -36,8 +48,11 @@ def write(path: str | os.PathLike[str], kind: str, model: Model) -> None:
         "optimizer": None if optimizer is None else {"name": optimizer.name, **asdict(optimizer)},
         **{name: getattr(model, name) for name in COUNTS},
     }
-    text = json.dumps(description)
     tensors = _tensors(model.snapshot())  # A copy, in case another thread is training.
+    if extras is not None:
+        description["extras"] = extras.description
+        tensors |= {EXTRA + name: array.copy() for name, array in extras.tensors.items()}
+    text = json.dumps(description)
     metadata = {
         "fastnet_format": str(FORMAT_VERSION),
         "description": text,
@@ -46,12 +61,12 @@ def write(path: str | os.PathLike[str], kind: str, model: Model) -> None:
     _replace_file(Path(path), save(tensors, metadata))
 
 
-def read(path: str | os.PathLike[str]) -> tuple[str, Model]:
-    """Return the kind of object that was stored, and its model."""
-    from safetensors import SafetensorError, safe_open
+def read(path: str | os.PathLike[str]) -> tuple[str, Model, Extras]:
+    """Return the kind of object that was stored, its model, and whatever else it stored."""
+    from safetensors import safe_open
 
     Path(path).open("rb").close()  # For the usual errors, which name the file.
-    try:
+    with reporting_damage(path):
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             _check_version(path, metadata.get("fastnet_format"))
@@ -59,7 +74,18 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Model]:
         if _checksum(metadata["description"], tensors) != metadata["crc32"]:
             raise ValueError("its checksum does not match its contents")
         description = json.loads(metadata["description"])
-        return description["kind"], _model(description, tensors)
+        extra = {name[len(EXTRA) :]: tensors[name] for name in tensors if name.startswith(EXTRA)}
+        extras = Extras(description.get("extras", {}), extra)
+        return description["kind"], _model(description, tensors), extras
+
+
+@contextmanager
+def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Blame the file for whatever goes wrong while its contents are interpreted."""
+    from safetensors import SafetensorError
+
+    try:
+        yield
     except ModelFileError:
         raise
     except SafetensorError as error:

@@ -1,0 +1,89 @@
+"""Read X, y and sample weights by scikit-learn's conventions. Plain arrays take a short cut."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.validation import validate_data
+
+from fastnet import data
+from fastnet.architecture import Architecture, Array, describe
+from fastnet.estimators.parameters import Parameters
+
+
+def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
+    """Return X as an array or a sparse matrix, whose width and names are those of the fit.
+
+    With `reset` it records them instead. The values are left for `inputs` to check.
+    """
+    if (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.dtype.kind in "fiub"
+        and X.size
+        and not hasattr(estimator, "feature_names_in_")
+    ):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == getattr(estimator, "n_features_in_", None):
+            return X
+    if issparse(X):  # SciPy must not touch it yet: a malformed matrix could crash it.
+        if X.ndim != 2 or 0 in X.shape:
+            raise ValueError(f"X must be a matrix with rows and columns; got shape {X.shape}")
+        return validate_data(estimator, X, reset=reset, skip_check_array=True)
+    try:
+        return validate_data(
+            estimator, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False
+        )
+    except ValueError as error:
+        if "convert" in str(error):
+            _blame_column(X)
+        raise
+
+
+def inputs(name: str, matrix: Any, given: Any, architecture: Architecture) -> Any:
+    """Return the engine's form of a matrix that `features` made from `given`."""
+    try:
+        return data.inputs(name, data.numbers(name, matrix), architecture)
+    except ValueError:
+        _blame_column(given, name)
+        raise
+
+
+def _blame_column(X: Any, name: str = "X") -> None:
+    """If X is a data frame, refuse the first column that is not all finite numbers."""
+    for column in getattr(X, "columns", ()):
+        try:
+            check_array(X[column], ensure_2d=False, dtype=np.float64, input_name=name)
+        except ValueError as error:
+            raise ValueError(f"column {column!r}: {error}") from None
+
+
+def answers(estimator: Parameters, name: str, y: Any, rows: int) -> Array:
+    """Return y as a dense vector, or as a matrix of several columns."""
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target {name} is None"
+        )
+    if not (type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "fiubU" and y.size):
+        if issparse(y):
+            data.inputs(name, data.numbers(name, y), describe([y.shape[-1], 2]))  # Is it sound?
+            y = y.toarray()
+        y = check_array(y, ensure_2d=False, dtype=None, input_name=name, estimator=estimator)
+    if len(y) != rows:
+        raise ValueError(
+            f"the inputs and {name} have inconsistent numbers of samples: [{rows}, {len(y)}]"
+        )
+    return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
+
+
+def row_weights(name: str, weights: Any, rows: int) -> Array | None:
+    if weights is None:
+        return None
+    array = np.full(rows, weights) if isinstance(weights, Real) else weights
+    checked = data.reals(name, array, (rows,), np.float64)
+    if checked.min() < 0:
+        raise ValueError(f"{name} must not be negative; row {checked.argmin()} is")
+    return checked

@@ -1,0 +1,133 @@
+"""An estimator's extras in a model file: its parameters, its attributes and its memory.
+
+Each is JSON. A value that JSON lacks is an object with one key, which names its type.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastnet import data, options
+from fastnet.architecture import Array
+from fastnet.estimators.memory import Memory
+from fastnet.estimators.parameters import FITTED, Parameters
+from fastnet.estimators.weights import Weights
+from fastnet.model import Model
+from fastnet.model_file import Extras
+
+
+def pack(estimator: Parameters, model: Model) -> tuple[Model, Extras]:
+    parameters = estimator.get_params(deep=False)
+    del parameters["backend"], parameters["n_threads"]  # They belong to the machine.
+    if estimator.dtype is not None:
+        parameters["dtype"] = model.architecture.dtype.name
+    groups = {
+        "parameters": parameters,
+        "attributes": {
+            name: getattr(estimator, name) for name in FITTED if hasattr(estimator, name)
+        },
+        "memory": vars(getattr(estimator, "_memory", Memory())),
+        "state": {
+            "moments": model.moments if model.moments.size else None,
+            "sparse_labels": getattr(estimator, "_sparse_labels", False),
+        },
+    }
+    tensors: dict[str, Array] = {}
+    description = {
+        group: {name: _encode(value, f"{group}.{name}", tensors) for name, value in values.items()}
+        for group, values in groups.items()
+    }
+    # The parameters define the optimizer, which is not quite any of Network's.
+    return replace(model, optimizer=None, moments=np.empty((0, 0))), Extras(description, tensors)
+
+
+def unpack(estimator: Parameters, model: Model, extras: Extras) -> None:
+    """Fill a new estimator, and check all that the unchecked loops will rely on."""
+    parameters, attributes, memory, state = (
+        {name: _decode(v, extras.tensors) for name, v in dict(extras.description[group]).items()}
+        for group in ("parameters", "attributes", "memory", "state")
+    )
+    estimator.set_params(**parameters)._check_parameters()
+    for name, value in attributes.items():
+        setattr(estimator, options.one_of("an attribute", name, FITTED), value)
+    if (moments := state["moments"]) is not None:
+        shape = len(moments), len(model.parameters)
+        model.moments = data.reals("moments", moments, shape, model.parameters.dtype)
+    if state["sparse_labels"]:
+        estimator._sparse_labels = True
+    estimator._memory = _checked(Memory(**memory), model)
+    estimator._weights = Weights(model)
+    estimator._weights.show(estimator)
+
+
+def _checked(memory: Memory, model: Model) -> Memory:
+    for name in "rows", "stalled", "slowdowns":
+        options.integer(name, getattr(memory, name), 0)
+    for rows in memory.order, memory.held_out:
+        if rows is not None and not (
+            isinstance(rows, np.ndarray)
+            and (rows.dtype, rows.ndim) == (np.int64, 1)
+            and 0 < len(rows) <= memory.rows
+            and 0 <= rows.min() <= rows.max() < memory.rows
+        ):
+            raise ValueError(f"it lists rows that are not among the {memory.rows} of its fit")
+    if memory.paused is not None:
+        data.reals("paused", memory.paused, (2, len(model.parameters)), model.parameters.dtype)
+    return memory
+
+
+def _encode(value: Any, name: str, tensors: dict[str, Array]) -> Any:
+    def each(items: Any) -> list[Any]:
+        return [_encode(item, f"{name}.{i}", tensors) for i, item in enumerate(items)]
+
+    match value:
+        case np.generic():
+            return _encode(value.item(), name, tensors)
+        case float() if not math.isfinite(value):
+            return {"float": str(value)}
+        case None | int() | float() | str():
+            return value
+        case list():
+            return each(value)
+        case tuple() | range():
+            return {"tuple": each(value)}
+        case dict():
+            return {"dict": each(map(list, value.items()))}
+        case np.ndarray() if value.dtype.kind in "biuf":
+            tensors[name] = value
+            return {"tensor": name}
+        case np.ndarray() if value.dtype.kind in "OU":
+            return {"objects" if value.dtype == object else "strings": each(value)}
+        case np.random.RandomState() if value.get_state(legacy=False)["bit_generator"] == "MT19937":
+            return {"mt19937": each(value.get_state()[1:])}
+    raise ValueError(
+        f"a model file holds only data, so it cannot store {name.split('.')[1]}={value!r}: "
+        f"change that with set_params, or pickle the estimator"
+    )
+
+
+def _decode(value: Any, tensors: dict[str, Array]) -> Any:
+    if isinstance(value, list):
+        return [_decode(item, tensors) for item in value]
+    if not isinstance(value, dict):
+        return value
+    [(kind, content)] = value.items()
+    content = _decode(content, tensors)
+    match kind, content:
+        case "float", str():
+            return float(content)
+        case "tuple", list():
+            return tuple(content)
+        case "dict", list():
+            return dict(content)
+        case "tensor", str():
+            return tensors[content]
+        case "objects" | "strings", list():
+            return np.array(content, object if kind == "objects" else str)
+        case "mt19937", [np.ndarray(shape=(624,)), int(position), _, _] if 0 <= position <= 624:
+            random = np.random.RandomState(0)
+            random.set_state(("MT19937", *content))
+            return random
+    raise ValueError(f"it holds a malformed {kind!r}")

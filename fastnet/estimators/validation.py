@@ -1,0 +1,68 @@
+"""Early stopping's validation set: which rows it holds, and how they are scored."""
+
+import copy
+import math
+
+import numpy as np
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import train_test_split
+
+from fastnet.architecture import Array
+from fastnet.data import Examples
+from fastnet.estimators.objective import Sample, objective
+from fastnet.estimators.parameters import Parameters
+from fastnet.estimators.weights import Weights
+from fastnet.training import mean_loss
+
+
+def split(
+    examples: Examples, units: int, fraction: float, random: np.random.RandomState
+) -> tuple[Array, Array]:
+    """Return the rows to train on, and those to hold out."""
+    rows, labels = len(examples.inputs), examples.labels
+    held = math.ceil(fraction * rows)
+    two_classes = labels is not None and units == 1
+    # A class of one row is the deeper trouble, and the stratified split names it.
+    if held < 2 and not (two_classes and held and 1 in np.unique_counts(labels).counts):
+        raise ValueError(
+            f"The validation set is too small: validation_fraction={fraction} of {rows} rows "
+            f"(n_samples={rows}) leaves {held}. Raise it, or pass X_val and y_val"
+        )
+    strata = None
+    if labels is not None and two_classes:
+        strata = labels[:, None] == 1  # In this form, the same seed gives scikit-learn's split.
+    elif labels is not None:
+        counts = np.unique_counts(labels).counts
+        if counts.min() >= 2 and len(counts) <= min(held, rows - held):
+            strata = labels
+    kept, held_out = train_test_split(
+        np.arange(rows, dtype=np.int64), test_size=held, stratify=strata, random_state=random
+    )
+    return kept, held_out
+
+
+class Validation:
+    """Scores the model as it trains. Higher is better."""
+
+    def __init__(self, estimator: Parameters, weights: Weights, sample: Sample) -> None:
+        self.estimator, self.model, self.sample = estimator, weights.model, sample
+        self.backend, self.threads = weights.engine(estimator.backend, estimator.n_threads)
+        given = sample.examples.weights
+        if given is not None and not given.any():
+            raise ValueError("every row of the validation set has a weight of zero")
+        self.weighted = objective(self.model.architecture, sample.examples, 0.0).examples
+
+    def score(self) -> float:
+        estimator, examples = self.estimator, self.sample.examples
+        outputs, losses = self.backend.evaluate(self.model, self.weighted, self.threads)
+        if not np.isfinite(outputs).all():
+            return math.nan
+        if estimator.scoring is None:
+            return float(estimator._default_score(outputs, examples))
+        if estimator.scoring == "loss":
+            return -mean_loss(losses)
+        unnamed = copy.copy(estimator)  # The validation rows have lost their column names.
+        vars(unnamed).pop("feature_names_in_", None)
+        extra = {} if examples.weights is None else {"sample_weight": examples.weights}
+        scorer = check_scoring(unnamed, estimator.scoring)
+        return float(scorer(unnamed, self.sample.matrix, estimator._truth(examples), **extra))
