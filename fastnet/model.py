@@ -31,7 +31,10 @@ class Model:
             self.optimizer, self.optimizer_steps = optimizer, 0
 
     def snapshot(self) -> Self:
-        copies = {"parameters": self.parameters.copy(), "moments": self.moments.copy()}
+        copies: dict[str, Any] = {
+            "parameters": self.parameters.copy(),
+            "moments": self.moments.copy(),
+        }
         return type(self)(**vars(self) | copies)
 
     def assign(self, other: Self) -> None:

@@ -7,13 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastnet import model_file
+from fastnet import data, model_file
 from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples
 from fastnet.estimators import conversion, reading, storage, weights
 from fastnet.estimators.lbfgs import Lbfgs
 from fastnet.estimators.memory import Memory
-from fastnet.estimators.objective import Sample
 from fastnet.estimators.parameters import CHECKS, FITTED, Parameters, hidden_widths
 from fastnet.estimators.stochastic import Stochastic
 from fastnet.estimators.weights import Weights
@@ -46,7 +45,7 @@ class BaseMLP(Parameters):
         """Return the output activation for weights that were assigned without one."""
         raise NotImplementedError
 
-    def _weigh_classes(self, samples: list[Sample], partial: bool) -> list[Sample]:
+    def _weigh_classes(self, samples: list[Examples], partial: bool) -> list[Examples]:
         return samples
 
     def fit(
@@ -96,7 +95,7 @@ class BaseMLP(Parameters):
         warm = hasattr(self, "coefs_") and (partial or self.warm_start)
         if not warm:
             for name in (*FITTED, "_weights", "_memory"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         X, y, sample_weight = given[0]
         matrix = reading.features(self, X, reset=not hasattr(self, "n_features_in_"))
         answers = reading.answers(self, "y", y, matrix.shape[0])
@@ -114,11 +113,12 @@ class BaseMLP(Parameters):
             matrix = reading.features(self, X)
             answers = reading.answers(self, "y_val", y, matrix.shape[0])
             samples.append(self._sample("_val", X, matrix, answers, sample_weight))
-        sample, validation = [*self._weigh_classes(samples, partial), None][:2]
-        assert sample is not None
+        examples, *rest = self._weigh_classes(samples, partial)
         if self.solver == "lbfgs":
-            return Lbfgs(self, held, sample)
-        return Stochastic(self, held, sample, validation, warm=warm, partial=partial)
+            return Lbfgs(self, held, examples)
+        return Stochastic(
+            self, held, examples, rest[0] if rest else None, warm=warm, partial=partial
+        )
 
     def _check_call(self, partial: bool, validating: bool) -> None:
         # Checking takes longer than a small batch's step, so partial_fit skips it if it can.
@@ -148,13 +148,17 @@ class BaseMLP(Parameters):
             held.show(self)
             self.n_layers_, self.n_outputs_ = len(sizes), sizes[-1]
         self.out_activation_ = output
-        vars(self).setdefault("t_", 0)
+        self.__dict__.setdefault("t_", 0)
 
-    def _sample(self, suffix: str, X: Any, matrix: Any, y: Array, sample_weight: Any) -> Sample:
+    def _sample(self, suffix: str, X: Any, matrix: Any, y: Array, sample_weight: Any) -> Examples:
         net = self._weights.model.architecture
-        inputs = reading.inputs("X" + suffix, matrix, X, net)
+        try:
+            inputs = data.inputs("X" + suffix, data.numbers("X" + suffix, matrix), net)
+        except ValueError:
+            reading.blame_column("X" + suffix, X)
+            raise
         row_weights = reading.row_weights("sample_weight" + suffix, sample_weight, len(y))
-        return Sample(matrix, self._examples(inputs, "y" + suffix, y, row_weights, net))
+        return self._examples(inputs, "y" + suffix, y, row_weights, net)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_") and hasattr(self, "intercepts_")
@@ -166,8 +170,13 @@ class BaseMLP(Parameters):
 
     def _forward(self, held: Weights, X: Any, model: Model | None = None) -> Array:
         backend, threads = held.engine(self.backend, self.n_threads)
-        inputs = reading.inputs("X", reading.features(self, X), X, held.model.architecture)
-        return backend.forward(model or held.model, inputs, threads)
+        matrix = data.numbers("X", reading.features(self, X))
+        try:
+            inputs = data.inputs("X", matrix, held.model.architecture, scan=False)
+            return backend.forward(model or held.model, inputs, threads)
+        except ValueError:
+            reading.blame_column("X", X)
+            raise
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -184,7 +193,7 @@ class BaseMLP(Parameters):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if vars(self).pop("_shown", False):
+        if self.__dict__.pop("_shown", False):
             self._weights.show(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:

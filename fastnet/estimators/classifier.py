@@ -14,7 +14,6 @@ from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples
 from fastnet.estimators import labels
 from fastnet.estimators.base import BaseMLP, trains_in_batches
-from fastnet.estimators.objective import Sample
 from fastnet.options import OptionError
 from fastnet.targets import class_indices
 
@@ -186,7 +185,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _classes(self, units: int) -> Array:
+    def _classes(self, units: int = 0) -> Array:
+        """Return classes_ or, for weights that were assigned without it, the units' numbers."""
         return np.asarray(self.classes_) if hasattr(self, "classes_") else np.arange(max(units, 2))
 
     def _usual_output(self) -> str:
@@ -199,9 +199,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
             self.classes_ = labels.find_classes(y, classes)
             self._sparse_labels = issparse(given)
         else:
-            labels.require_same_classes(self._classes(0), classes if partial else None, y, partial)
-            was_multilabel = self.n_outputs_ > 1 if self._has_logistic_outputs() else False
-            if hasattr(self, "out_activation_") and was_multilabel != (y.ndim == 2):
+            labels.require_same_classes(self._classes(), classes, y, partial)
+            output = getattr(self, "out_activation_", None)
+            was_multilabel = output == "logistic" and np.size(self.intercepts_[-1]) > 1
+            if output and was_multilabel != (y.ndim == 2):
                 expected = "a multilabel matrix" if was_multilabel else "a vector of labels"
                 raise ValueError(f"y must be {expected}, as in the earlier fit")
         count = len(self.classes_)
@@ -209,17 +210,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
             return count, "logistic"
         return (count, "softmax") if count > 2 else (1, "logistic")
 
-    def _has_logistic_outputs(self) -> bool:
-        return getattr(self, "out_activation_", None) == "logistic" and hasattr(self, "n_outputs_")
-
     def _examples(
         self, inputs: Any, name: str, y: Array, row_weights: Array | None, net: Architecture
     ) -> Examples:
         if _is_multilabel(net):
             return Examples(inputs, None, labels.indicators(name, y, net), row_weights)
-        return Examples(inputs, labels.indices(name, y, self._classes(0)), None, row_weights)
+        return Examples(inputs, labels.indices(name, y, self._classes()), None, row_weights)
 
-    def _weigh_classes(self, samples: list[Sample], partial: bool) -> list[Sample]:
+    def _weigh_classes(self, samples: list[Examples], partial: bool) -> list[Examples]:
         if self.class_weight is None:
             return samples
         if partial and self.class_weight == "balanced":
@@ -227,19 +225,19 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
                 "partial_fit cannot balance classes that it sees a batch at a time: "
                 "give class_weight as a dict"
             )
-        factors = labels.class_weights(self.class_weight, self._classes(0), samples[0].examples)
+        factors = labels.class_weights(self.class_weight, self._classes(), samples[0])
         weighed = []
-        for matrix, examples in samples:
+        for examples in samples:
             weights = factors[examples.labels] * (
                 1 if examples.weights is None else examples.weights
             )
-            weighed.append(Sample(matrix, examples._replace(weights=weights)))
+            weighed.append(examples._replace(weights=weights))
         return weighed
 
     def _truth(self, examples: Examples) -> Array:
         if examples.targets is not None:
             return examples.targets.astype(np.int64)
-        return self._classes(0)[examples.labels]
+        return self._classes()[examples.labels]
 
     def _default_score(self, outputs: Array, examples: Examples) -> float:
         if examples.labels is None:

@@ -1,39 +1,79 @@
 """solver="lbfgs": SciPy's optimizer over the engine's gradient."""
 
 import math
+import threading
 import warnings
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
 
 from fastnet.architecture import Array
-from fastnet.estimators.objective import Sample, objective, overflow
+from fastnet.data import Examples
+from fastnet.estimators.objective import objective, overflow
 from fastnet.estimators.parameters import Parameters
 from fastnet.estimators.weights import Weights
+
+EARLIER_SCORES = (
+    "loss_",
+    "loss_curve_",
+    "best_loss_",
+    "validation_scores_",
+    "best_validation_score_",
+)
+
+
+class OneBlasThread:
+    """Holds BLAS to one thread while any fit is inside.
+
+    SciPy's optimizer would wake its threads, which then spin on the cores that the engine needs.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.fits = threading.Lock(), 0
+        self.controller: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.fits:
+                self.controller = self.controller or ThreadpoolController()  # Slow to make.
+                self.limit = self.controller.limit(limits=1, user_api="blas")
+            self.fits += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.fits -= 1
+            if not self.fits:
+                self.limit.restore_original_limits()
+
+
+ONE_BLAS_THREAD = OneBlasThread()
 
 
 class Lbfgs:
     """One fit. Making it checks the data and changes nothing; `run` trains."""
 
-    def __init__(self, estimator: Parameters, weights: Weights, sample: Sample) -> None:
+    def __init__(self, estimator: Parameters, weights: Weights, examples: Examples) -> None:
         self.estimator, self.model = estimator, weights.model
         self.backend, self.threads = weights.engine(estimator.backend, estimator.n_threads)
         net = self.model.architecture
-        self.examples, alpha, _ = objective(net, sample.examples, float(estimator.alpha))
+        self.examples, alpha, _ = objective(net, examples, float(estimator.alpha))
         self.l2 = alpha / len(self.examples.inputs)
         self.accepted = self.model.parameters.astype(np.float64)
 
     def run(self) -> None:
         estimator, model = self.estimator, self.model
-        for name in "loss_", "loss_curve_", "best_loss_", "validation_scores_":
-            vars(estimator).pop(name, None)
-        vars(estimator).pop("best_validation_score_", None)
+        for name in EARLIER_SCORES:
+            estimator.__dict__.pop(name, None)
         model.optimizer, model.moments = None, np.empty((0, 0))
         estimator.n_iter_ = 0
         limits = {"maxiter": estimator.max_iter, "maxfun": estimator.max_fun, "gtol": estimator.tol}
+        blas = nullcontext() if self.backend.name == "numpy" else ONE_BLAS_THREAD
         try:
-            with np.errstate(over="ignore", invalid="ignore"):  # A trial step may go too far.
+            with blas, np.errstate(over="ignore", invalid="ignore"):  # A trial step may go too far.
                 result = minimize(
                     self._loss_and_gradient,
                     self.accepted,
@@ -62,8 +102,7 @@ class Lbfgs:
         split = self.model.architecture.split
         for weights, weight_grads in zip(split(trial)[0], split(gradient)[0], strict=True):
             weight_grads += self.l2 * weights
-            # Not a dot product, which would wake BLAS's threads to compete with the engine's.
-            loss += self.l2 / 2 * float(np.einsum("ij,ij->", weights, weights))
+            loss += self.l2 / 2 * float(np.vdot(weights, weights))
         return loss, gradient
 
     def _accept(self, intermediate_result: OptimizeResult) -> None:

@@ -1,27 +1,13 @@
 """scikit-learn's loss and penalty, in the engine's terms."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastnet import data
 from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples
-from fastnet.estimators import reading
 from fastnet.training import DivergenceError
-
-
-class Sample(NamedTuple):
-    """Checked rows, with the weights that the user gave them."""
-
-    matrix: Any  # As scikit-learn's scorers take it.
-    examples: Examples
-
-    def take(self, rows: Array, architecture: Architecture) -> "Sample":
-        matrix = self.matrix if isinstance(self.matrix, np.ndarray) else self.matrix.tocsr()
-        matrix = matrix[rows]
-        rest = (None if column is None else column[rows] for column in self.examples[1:])
-        return Sample(matrix, Examples(reading.inputs("X", matrix, None, architecture), *rest))
 
 
 class Objective(NamedTuple):
@@ -33,7 +19,10 @@ class Objective(NamedTuple):
 def objective(
     architecture: Architecture, examples: Examples, alpha: float, rows: Array | None = None
 ) -> Objective:
-    """Return what to minimise over these rows of the examples: by default, all."""
+    """Return what to minimise over these rows of the examples: by default, all.
+
+    The examples come with the weights that the user gave them, unscaled.
+    """
     given, count = examples.weights, len(examples.inputs)
     # It halves a squared error and averages it over the outputs, yet descends along their sum.
     squared = architecture.loss == "squared_error"

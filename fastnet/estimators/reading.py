@@ -4,19 +4,19 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from fastnet import data
-from fastnet.architecture import Architecture, Array, describe
+from fastnet.architecture import Array
 from fastnet.estimators.parameters import Parameters
+from fastnet.sparse import as_csr, is_sparse
 
 
 def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
     """Return X as an array or a sparse matrix, whose width and names are those of the fit.
 
-    With `reset` it records them instead. The values are left for `inputs` to check.
+    With `reset` it records them instead. The values are left for the engine to check.
     """
     if (
         type(X) is np.ndarray
@@ -29,7 +29,7 @@ def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
             return X
-    if issparse(X):  # SciPy must not touch it yet: a malformed matrix could crash it.
+    if is_sparse(X):  # SciPy must not touch it yet: a malformed matrix could crash it.
         if X.ndim != 2 or 0 in X.shape:
             raise ValueError(f"X must be a matrix with rows and columns; got shape {X.shape}")
         return validate_data(estimator, X, reset=reset, skip_check_array=True)
@@ -39,20 +39,11 @@ def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
         )
     except ValueError as error:
         if "convert" in str(error):
-            _blame_column(X)
+            blame_column("X", X)
         raise
 
 
-def inputs(name: str, matrix: Any, given: Any, architecture: Architecture) -> Any:
-    """Return the engine's form of a matrix that `features` made from `given`."""
-    try:
-        return data.inputs(name, data.numbers(name, matrix), architecture)
-    except ValueError:
-        _blame_column(given, name)
-        raise
-
-
-def _blame_column(X: Any, name: str = "X") -> None:
+def blame_column(name: str, X: Any) -> None:
     """If X is a data frame, refuse the first column that is not all finite numbers."""
     for column in getattr(X, "columns", ()):
         try:
@@ -68,9 +59,8 @@ def answers(estimator: Parameters, name: str, y: Any, rows: int) -> Array:
             f"{type(estimator).__name__} requires y to be passed, but the target {name} is None"
         )
     if not (type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "fiubU" and y.size):
-        if issparse(y):
-            data.inputs(name, data.numbers(name, y), describe([y.shape[-1], 2]))  # Is it sound?
-            y = y.toarray()
+        if is_sparse(y):
+            y = as_csr(name, y).toarray()
         y = check_array(y, ensure_2d=False, dtype=None, input_name=name, estimator=estimator)
     if len(y) != rows:
         raise ValueError(

@@ -10,10 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 from fastnet._layout import Step
 from fastnet.architecture import Array
 from fastnet.callbacks import Progress
+from fastnet.data import Examples
 from fastnet.estimators.memory import Memory
-from fastnet.estimators.objective import Sample, objective, overflow
+from fastnet.estimators.objective import objective, overflow
 from fastnet.estimators.parameters import Parameters
-from fastnet.estimators.validation import Validation, split
+from fastnet.estimators.validation import Validation, split, taken
 from fastnet.estimators.weights import Weights
 from fastnet.optimizers import SGD, Adam, Optimizer
 from fastnet.schedules import Constant
@@ -57,8 +58,8 @@ class Stochastic:
         self,
         estimator: Parameters,
         weights: Weights,
-        sample: Sample,
-        validation: Sample | None,
+        examples: Examples,
+        validation: Examples | None,
         *,
         warm: bool,
         partial: bool,
@@ -76,18 +77,20 @@ class Stochastic:
         self.optimizer = _optimizer(estimator)
 
         net = self.model.architecture
-        self.order, self.held_out = self._rows(sample, estimator.early_stopping and not validation)
+        self.order, self.held_out = self._rows(
+            examples, estimator.early_stopping and not validation
+        )
         if self.held_out is not None:
-            validation = sample.take(self.held_out, net)
+            validation = taken(examples, self.held_out)
         self.validation = validation and Validation(estimator, weights, validation)
         self.best: Array | None = None
         rows = None if self.held_out is None else self.order
-        self.objective = objective(net, sample.examples, float(estimator.alpha), rows)
+        self.objective = objective(net, examples, float(estimator.alpha), rows)
         self.batch_size = self._batch_size()
 
-    def _rows(self, sample: Sample, splitting: bool) -> tuple[Array, Array | None]:
+    def _rows(self, examples: Examples, splitting: bool) -> tuple[Array, Array | None]:
         """Return the training rows in their order so far, and any that are held out."""
-        memory, rows = self.memory, len(sample.examples.inputs)
+        memory, rows = self.memory, len(examples.inputs)
         fraction = float(self.estimator.validation_fraction) if splitting else 0.0
         if not self.partial and (memory.rows, memory.validation_fraction) == (rows, fraction):
             if memory.order is not None and (self.estimator.shuffle or splitting):
@@ -95,7 +98,7 @@ class Stochastic:
             if memory.held_out is not None:
                 return np.delete(np.arange(rows), memory.held_out), memory.held_out
         if splitting:
-            return split(sample.examples, self.model.architecture.sizes[-1], fraction, self.random)
+            return split(examples, self.model.architecture.sizes[-1], fraction, self.random)
         return np.arange(rows), None
 
     def _batch_size(self) -> int:
@@ -163,7 +166,7 @@ class Stochastic:
         estimator, parameters = self.estimator, self.model.parameters
         paused, self.memory.paused = self.memory.paused, None
         estimator.n_iter_ = 0
-        vars(estimator).setdefault("loss_curve_", [])
+        estimator.__dict__.setdefault("loss_curve_", [])
         if self.validation is None:
             estimator.validation_scores_ = estimator.best_validation_score_ = None
             if not self.partial or getattr(estimator, "best_loss_", None) is None:

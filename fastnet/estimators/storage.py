@@ -68,7 +68,8 @@ def _checked(memory: Memory, model: Model) -> Memory:
     for rows in memory.order, memory.held_out:
         if rows is not None and not (
             isinstance(rows, np.ndarray)
-            and (rows.dtype, rows.ndim) == (np.int64, 1)
+            and rows.dtype == np.int64
+            and rows.ndim == 1
             and 0 < len(rows) <= memory.rows
             and 0 <= rows.min() <= rows.max() < memory.rows
         ):
@@ -101,7 +102,7 @@ def _encode(value: Any, name: str, tensors: dict[str, Array]) -> Any:
         case np.ndarray() if value.dtype.kind in "OU":
             return {"objects" if value.dtype == object else "strings": each(value)}
         case np.random.RandomState() if value.get_state(legacy=False)["bit_generator"] == "MT19937":
-            return {"mt19937": each(value.get_state()[1:])}
+            return {"mt19937": each(list(value.get_state())[1:])}
     raise ValueError(
         f"a model file holds only data, so it cannot store {name.split('.')[1]}={value!r}: "
         f"change that with set_params, or pickle the estimator"
@@ -126,8 +127,10 @@ def _decode(value: Any, tensors: dict[str, Array]) -> Any:
             return tensors[content]
         case "objects" | "strings", list():
             return np.array(content, object if kind == "objects" else str)
-        case "mt19937", [np.ndarray(shape=(624,)), int(position), _, _] if 0 <= position <= 624:
+        case "mt19937", [np.ndarray(shape=(624,)) as key, int(at), int(spare), float(gauss)] if (
+            0 <= at <= 624
+        ):
             random = np.random.RandomState(0)
-            random.set_state(("MT19937", *content))
+            random.set_state(("MT19937", key, at, spare, gauss))
             return random
     raise ValueError(f"it holds a malformed {kind!r}")
