@@ -75,6 +75,10 @@ def mean_loss(losses: Array) -> float:
     return float(np.add.reduce(losses, dtype=np.float64)) / len(losses)
 
 
+def _all_finite(array: Array) -> bool:
+    return bool(np.count_nonzero(np.isfinite(array)) == array.size)  # Starts sooner than all().
+
+
 class Fit:
     """One run of training. Each epoch visits the `rows` rows that `next_order` lists, as int64."""
 
@@ -172,7 +176,8 @@ class Fit:
                 rates = self._rates()
             table = recipe.optimizer.coefficients(rates, self.model.optimizer_steps)
             table[:, Step.L2] = self._l2(self.batch_size)
-            table[steps - 1 :: steps, Step.L2] = self._l2(last_rows)
+            if last_rows < self.batch_size:
+                table[steps - 1 :: steps, Step.L2] = self._l2(last_rows)
             for start in range(0, len(rates), steps):
                 yield rates[start : start + steps], table[start : start + steps]
 
@@ -208,7 +213,7 @@ class Fit:
             cause = f"the loss became {loss}"
         elif loss > RUNAWAY_GROWTH and loss > RUNAWAY_GROWTH * self._initial_loss:
             cause, finite = f"the loss grew from {self._initial_loss:.3g} to {loss:.3g}", True
-        elif not (np.isfinite(model.parameters).all() and np.isfinite(model.moments[-1:]).all()):
+        elif not (_all_finite(model.parameters) and _all_finite(model.moments[-1:])):
             cause = "the weights or their gradients became non-finite"
         else:
             return

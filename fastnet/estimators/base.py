@@ -45,6 +45,14 @@ class BaseMLP(Parameters):
         """Return the output activation for weights that were assigned without one."""
         raise NotImplementedError
 
+    def _truth(self, examples: Examples) -> Array:
+        """Return the y that these examples were made from."""
+        raise NotImplementedError
+
+    def _default_score(self, outputs: Array, examples: Examples) -> float:
+        """Return what `score` would, given the output layer's values."""
+        raise NotImplementedError
+
     def _weigh_classes(self, samples: list[Examples], partial: bool) -> list[Examples]:
         return samples
 

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from fastnet.architecture import Architecture, Array
-from fastnet.estimators.parameters import FITTED, Parameters
+from fastnet.estimators.parameters import FITTED, SCORES, Parameters
 from fastnet.estimators.weights import Weights
 
 
@@ -65,8 +65,8 @@ def copy_of(ours: Parameters, weights: Weights) -> Any:
     )
     for target, source in layers:
         target[...] = source
-    if ours.solver == "lbfgs":
-        del theirs.loss_curve_, theirs.best_loss_
+    for name in SCORES:
+        delattr(theirs, name)
     _copy_fitted(ours, theirs)
     return theirs.set_params(**parameters)
 

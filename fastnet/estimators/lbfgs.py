@@ -14,16 +14,8 @@ from threadpoolctl import ThreadpoolController
 from fastnet.architecture import Array
 from fastnet.data import Examples
 from fastnet.estimators.objective import objective, overflow
-from fastnet.estimators.parameters import Parameters
+from fastnet.estimators.parameters import SCORES, Parameters
 from fastnet.estimators.weights import Weights
-
-EARLIER_SCORES = (
-    "loss_",
-    "loss_curve_",
-    "best_loss_",
-    "validation_scores_",
-    "best_validation_score_",
-)
 
 
 class OneBlasThread:
@@ -66,7 +58,7 @@ class Lbfgs:
 
     def run(self) -> None:
         estimator, model = self.estimator, self.model
-        for name in EARLIER_SCORES:
+        for name in SCORES:
             estimator.__dict__.pop(name, None)
         model.optimizer, model.moments = None, np.empty((0, 0))
         estimator.n_iter_ = 0

@@ -23,6 +23,7 @@ ACTIVATIONS = {
     "relu": "relu",
     "leaky_relu": "leaky_relu",
 }
+SCORES = "loss_", "loss_curve_", "best_loss_", "validation_scores_", "best_validation_score_"
 # What a fit leaves, besides coefs_ and intercepts_.
 FITTED = (
     "classes_",
@@ -33,11 +34,7 @@ FITTED = (
     "out_activation_",
     "n_iter_",
     "t_",
-    "loss_",
-    "loss_curve_",
-    "best_loss_",
-    "validation_scores_",
-    "best_validation_score_",
+    *SCORES,
 )
 Check = Callable[[str, Any], object]
 

@@ -4,6 +4,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
@@ -11,6 +12,7 @@ from fastnet import data
 from fastnet.architecture import Array
 from fastnet.estimators.parameters import Parameters
 from fastnet.sparse import as_csr, is_sparse
+from fastnet.targets import as_labels
 
 
 def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
@@ -61,12 +63,22 @@ def answers(estimator: Parameters, name: str, y: Any, rows: int) -> Array:
     if not (type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "fiubU" and y.size):
         if is_sparse(y):
             y = as_csr(name, y).toarray()
+        elif is_classifier(estimator):
+            _refuse_gaps_in_text(name, y)
         y = check_array(y, ensure_2d=False, dtype=None, input_name=name, estimator=estimator)
     if len(y) != rows:
         raise ValueError(
             f"the inputs and {name} have inconsistent numbers of samples: [{rows}, {len(y)}]"
         )
     return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
+
+
+def _refuse_gaps_in_text(name: str, y: Any) -> None:
+    """Name a missing label among strings, before NumPy makes a class called "nan" of it."""
+    if isinstance(y, list | tuple) or np.asarray(y).dtype == object:
+        labels = np.asarray(y, object)
+        if labels.ndim == 1 and any(isinstance(label, str) for label in labels):
+            as_labels(name, labels)
 
 
 def row_weights(name: str, weights: Any, rows: int) -> Array | None:

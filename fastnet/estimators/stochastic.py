@@ -21,7 +21,7 @@ from fastnet.schedules import Constant
 from fastnet.training import DivergenceError, Fit, Recipe
 
 AUTO_BATCH_SIZE = 200
-SLOWDOWN, SLOWEST_RATE = 5, 1e-6  # Of the adaptive schedule.
+SLOWDOWN, SLOWEST_RATE = 5.0, 1e-6  # Of the adaptive schedule.
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ class Stochastic:
     def _rate_factors(self, steps: Array, epoch_steps: int, epochs: int) -> Array:
         if self.schedule == "invscaling":
             return np.full(len(steps), (self.estimator.t_ + 1.0) ** -float(self.estimator.power_t))
-        return np.full(len(steps), float(SLOWDOWN) ** -self.memory.slowdowns)
+        return np.full(len(steps), SLOWDOWN**-self.memory.slowdowns)
 
     def _record(self, loss: float) -> None:
         estimator = self.estimator
@@ -210,7 +210,7 @@ class Stochastic:
         memory.stalled = 0 if gained else memory.stalled + 1
         if memory.stalled <= estimator.n_iter_no_change:
             return
-        stalled, rate = memory.stalled, memory.rate / SLOWDOWN**memory.slowdowns
+        stalled, rate = memory.stalled, memory.rate * SLOWDOWN**-memory.slowdowns
         if self.schedule == "adaptive" and rate > SLOWEST_RATE:
             memory.stalled, memory.slowdowns = 0, memory.slowdowns + 1
             outcome = f"the learning rate is now {rate / SLOWDOWN:g}"

@@ -12,14 +12,14 @@ import numpy as np
 from fastnet import data, options
 from fastnet.architecture import Array
 from fastnet.estimators.memory import Memory
-from fastnet.estimators.parameters import FITTED, Parameters
+from fastnet.estimators.parameters import CHECKS, FITTED, Parameters
 from fastnet.estimators.weights import Weights
 from fastnet.model import Model
 from fastnet.model_file import Extras
 
 
 def pack(estimator: Parameters, model: Model) -> tuple[Model, Extras]:
-    parameters = estimator.get_params(deep=False)
+    parameters = {name: value for name, value in vars(estimator).items() if name in CHECKS}
     del parameters["backend"], parameters["n_threads"]  # They belong to the machine.
     if estimator.dtype is not None:
         parameters["dtype"] = model.architecture.dtype.name
