@@ -80,7 +80,11 @@ def _all_finite(array: Array) -> bool:
 
 
 class Fit:
-    """One run of training. Each epoch visits the `rows` rows that `next_order` lists, as int64."""
+    """One run of training. Each epoch visits the `rows` rows that `next_order` lists, as int64.
+
+    If the model is new, `redraw` may offer to make its parameters again. The fit then keeps no
+    copy of the model, and a divergence takes it back to the start.
+    """
 
     def __init__(
         self,
@@ -91,6 +95,7 @@ class Fit:
         recipe: Recipe,
         rows: int,
         next_order: Callable[[], Array],
+        redraw: Callable[[], Array] | None = None,
     ) -> None:
         self.model, self.backend, self.threads = model, backend, threads
         self.examples, self.recipe, self.next_order = examples, recipe, next_order
@@ -103,8 +108,9 @@ class Fit:
 
         model.use(recipe.optimizer)
         self.trainer = backend.trainer(model, examples, self._regime(), threads)
-        self.last_good = model.snapshot()
-        self.initial_parameters = self.last_good.parameters  # Until the second epoch needs those.
+        self.redraw = redraw
+        self.last_good = None if redraw else model.snapshot()
+        self.initial_parameters = None if self.last_good is None else self.last_good.parameters
         self.best: Model | None = None
         self.best_score, self.score_to_beat, self.stalled = -math.inf, -math.inf, 0
 
@@ -133,9 +139,9 @@ class Fit:
 
     def _run_epoch(self, rates: Array, table: Array) -> None:
         model, progress, began = self.model, self.progress, time.perf_counter()
-        if progress.epoch == 2:
-            self.initial_parameters = self.initial_parameters.copy()
-        if progress.epoch > 1:
+        if self.last_good is not None and progress.epoch > 1:
+            if progress.epoch == 2:  # Until now, last_good has held them.
+                self.initial_parameters = self.last_good.parameters.copy()
             self.last_good.assign(model)
         order = self.next_order()
         model.epochs += 1
@@ -199,10 +205,15 @@ class Fit:
             steps = min(steps, callback.steps - self.progress.step % callback.steps)
         return steps
 
+    def _initial_model(self) -> Model:
+        start = Model(self.model.architecture, self.model.architecture.allocate(), self.model.seed)
+        start.parameters[:] = self.redraw() if self.redraw else self.initial_parameters
+        start.use(self.recipe.optimizer)
+        return start
+
     @cached_property
     def _initial_loss(self) -> float:
-        start = Model(self.model.architecture, self.model.architecture.allocate(), self.model.seed)
-        start.parameters[:] = self.initial_parameters
+        start = self._initial_model()
         squares = float(np.square(start.parameters, dtype=float).sum())
         penalty = 0.5 * self._l2(self.batch_size) * squares
         return mean_loss(self.backend.evaluate(start, self.examples, self.threads)[1]) + penalty
@@ -217,7 +228,7 @@ class Fit:
             cause = "the weights or their gradients became non-finite"
         else:
             return
-        model.assign(self.last_good)
+        model.assign(self.last_good or self._initial_model())
         error = DivergenceError(
             f"training diverged in epoch {self.progress.epoch}: {cause}. Lower the learning rate "
             f"({self.recipe.optimizer.rate:g}), or scale the inputs and targets to about 1"

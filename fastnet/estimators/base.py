@@ -1,6 +1,8 @@
 """What the classifier and the regressor share: the course of a fit, prediction and storage."""
 
 import os
+from collections.abc import Callable
+from copy import deepcopy
 from operator import is_
 from typing import Any, ClassVar, Self
 
@@ -95,6 +97,7 @@ class BaseMLP(Parameters):
         except BaseException:  # Refused data must leave a fitted model as it was.
             self.__dict__ = before
             raise
+        del before  # A refit need not hold two models.
         solver.run()
         return self
 
@@ -110,7 +113,9 @@ class BaseMLP(Parameters):
         units, output = self._learn_outputs(answers, y, classes, partial)
         if not hasattr(self, "_memory"):
             self._memory = Memory()
-        held = weights.current(self, output) if warm else self._draw(matrix, units, output)
+        held, redraw = (
+            (weights.current(self, output), None) if warm else self._draw(matrix, units, output)
+        )
         net = held.model.architecture
         if net.sizes[-1] != units:
             raise ValueError(f"y needs {units} outputs, but the weights have {net.sizes[-1]}")
@@ -125,7 +130,7 @@ class BaseMLP(Parameters):
         if self.solver == "lbfgs":
             return Lbfgs(self, held, examples)
         return Stochastic(
-            self, held, examples, rest[0] if rest else None, warm=warm, partial=partial
+            self, held, examples, rest[0] if rest else None, redraw=redraw, partial=partial
         )
 
     def _check_call(self, partial: bool, validating: bool) -> None:
@@ -141,14 +146,19 @@ class BaseMLP(Parameters):
                 "X_val and y_val need early_stopping=True, and solver 'adam' or 'sgd'"
             )
 
-    def _draw(self, matrix: Any, units: int, output: str) -> Weights:
+    def _draw(self, matrix: Any, units: int, output: str) -> tuple[Weights, Callable[[], Array]]:
+        """Return new weights, and a way to draw the same parameters again."""
         dtype = self.dtype
         if dtype is None:
             dtype = "float32" if matrix.dtype == np.float32 else "float64"
         hidden = hidden_widths("hidden_layer_sizes", self.hidden_layer_sizes)
         sizes = [matrix.shape[1], *hidden, units]
         net = weights.architecture_of(sizes, self.activation, output, dtype)
-        return weights.drawn(net, self._memory.random(self.random_state))
+        random = self._memory.random(self.random_state)
+        replay = deepcopy(random)
+        return weights.drawn(
+            net, random
+        ), lambda: weights.drawn(net, deepcopy(replay)).model.parameters
 
     def _hold(self, held: Weights, output: str) -> None:
         if held is not getattr(self, "_weights", None):

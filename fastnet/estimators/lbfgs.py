@@ -3,7 +3,8 @@
 import math
 import threading
 import warnings
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,37 +13,24 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from fastnet.architecture import Array
+from fastnet.backends.interface import Backend
 from fastnet.data import Examples
 from fastnet.estimators.objective import objective, overflow
 from fastnet.estimators.parameters import SCORES, Parameters
 from fastnet.estimators.weights import Weights
 
 
-class OneBlasThread:
-    """Holds BLAS to one thread while any fit is inside.
-
-    SciPy's optimizer would wake its threads, which then spin on the cores that the engine needs.
-    """
-
-    def __init__(self) -> None:
-        self.lock, self.fits = threading.Lock(), 0
-        self.controller: Any = None
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.fits:
-                self.controller = self.controller or ThreadpoolController()  # Slow to make.
-                self.limit = self.controller.limit(limits=1, user_api="blas")
-            self.fits += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self.lock:
-            self.fits -= 1
-            if not self.fits:
-                self.limit.restore_original_limits()
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()  # Finding the libraries takes milliseconds.
 
 
-ONE_BLAS_THREAD = OneBlasThread()
+def _cores_for(backend: Backend) -> AbstractContextManager[object]:
+    """Keep SciPy from waking BLAS's threads, which would spin on the cores that the loops need."""
+    # The limit may be the whole process's, so other threads would fight over it.
+    if backend.name == "numpy" or threading.current_thread() is not threading.main_thread():
+        return nullcontext()
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 class Lbfgs:
@@ -63,9 +51,11 @@ class Lbfgs:
         model.optimizer, model.moments = None, np.empty((0, 0))
         estimator.n_iter_ = 0
         limits = {"maxiter": estimator.max_iter, "maxfun": estimator.max_fun, "gtol": estimator.tol}
-        blas = nullcontext() if self.backend.name == "numpy" else ONE_BLAS_THREAD
         try:
-            with blas, np.errstate(over="ignore", invalid="ignore"):  # A trial step may go too far.
+            with (
+                _cores_for(self.backend),
+                np.errstate(over="ignore", invalid="ignore"),
+            ):  # A trial step may go too far.
                 result = minimize(
                     self._loss_and_gradient,
                     self.accepted,

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,15 +62,11 @@ class Stochastic:
         examples: Examples,
         validation: Examples | None,
         *,
-        warm: bool,
+        redraw: Callable[[], Array] | None,  # Given if the weights are new.
         partial: bool,
     ) -> None:
-        self.estimator, self.model, self.warm, self.partial = (
-            estimator,
-            weights.model,
-            warm,
-            partial,
-        )
+        self.estimator, self.model = estimator, weights.model
+        self.redraw, self.partial = redraw, partial
         self.engine = weights.engine(estimator.backend, estimator.n_threads)
         self.memory: Memory = estimator._memory
         self.random = self.memory.random(estimator.random_state)
@@ -123,7 +120,15 @@ class Stochastic:
             batch_l2=alpha,
             loss_scale=loss_scale,
         )
-        fit = Fit(self.model, *self.engine, examples, recipe, len(self.order), self._next_order)
+        fit = Fit(
+            self.model,
+            *self.engine,
+            examples,
+            recipe,
+            len(self.order),
+            self._next_order,
+            self.redraw,
+        )
         try:
             self._reset_scores()
             fit.run()
@@ -175,7 +180,7 @@ class Stochastic:
         estimator.validation_scores_ = getattr(estimator, "validation_scores_", None) or []
         estimator.best_loss_, estimator.best_validation_score_ = None, -math.inf
         self.best = parameters.copy()
-        if self.warm:  # Only an epoch that beats the present weights may replace them.
+        if self.redraw is None:  # Only an epoch that beats the present weights may replace them.
             estimator.best_validation_score_ = max(-math.inf, self.validation.score())
             if paused is not None and np.array_equal(paused[0], parameters):
                 parameters[:] = paused[1]

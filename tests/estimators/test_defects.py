@@ -166,6 +166,14 @@ def test_divergence_stops_the_fit_and_names_the_epoch(regression):
     assert_array_equal(estimator.predict(X), best.predict(X))
 
 
+def test_a_trained_model_survives_a_batch_that_diverges(regression, same_weights):
+    X, y = regression[:2]
+    estimator, untouched = (regression.ours(shuffle=False).fit(X, y) for _ in range(2))
+    with pytest.raises(DivergenceError):
+        estimator.partial_fit(X * 1e300, y)
+    same_weights(estimator.partial_fit(X, y), untouched.partial_fit(X, y))
+
+
 @pytest.mark.parametrize("solver", ["adam", "lbfgs"])
 def test_overflow_is_reported_but_large_targets_are_not(regression, solver):
     X, y = regression[:2]

@@ -72,7 +72,8 @@ def test_lbfgs_in_threads_gives_blas_its_threads_back(regression):
     before = threadpool_info()
     with ThreadPoolExecutor(4) as pool:
         fits = pool.map(lambda _: regression.ours(solver="lbfgs").fit(*regression[:2]), range(8))
-        assert len({estimator.loss_ for estimator in fits}) == 1
+        here = regression.ours(solver="lbfgs").fit(*regression[:2])
+        assert [estimator.loss_ for estimator in fits] == pytest.approx([here.loss_] * 8)
     assert threadpool_info() == before
 
 
