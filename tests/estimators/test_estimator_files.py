@@ -1,6 +1,7 @@
 """Estimators in pickles and in model files."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,15 @@ def test_labels_and_class_weights_keep_their_types(binary, path, dtype):
     assert loaded.class_weight == original.class_weight
     assert loaded.random_state.rand() == original.random_state.rand()
     assert (loaded.backend, loaded.n_threads) == ("numpy", 1)
+
+
+def test_a_file_from_the_first_release_opens():
+    estimator = fastnet.load(Path(__file__).parents[1] / "models/classifier-format-1.safetensors")
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 2, ["same", "differ", "differ", "differ"] * 2
+    assert (estimator.class_weight, estimator.n_iter_no_change) == ({"same": 2}, np.inf)
+    assert estimator.predict(X).tolist() == y
+    assert estimator.predict_proba(X)[0, 0] == pytest.approx(0.0016998082184034)
+    assert estimator.fit(X, y).loss_ == pytest.approx(0.0008008460638457)
 
 
 def test_what_cannot_be_saved_is_refused(binary, path):
