@@ -113,9 +113,10 @@ class BaseMLP(Parameters):
         units, output = self._learn_outputs(answers, y, classes, partial)
         if not hasattr(self, "_memory"):
             self._memory = Memory()
-        held, redraw = (
-            (weights.current(self, output), None) if warm else self._draw(matrix, units, output)
-        )
+        if warm:
+            held, redraw = weights.current(self, output), None
+        else:
+            held, redraw = self._draw(matrix, units, output)
         net = held.model.architecture
         if net.sizes[-1] != units:
             raise ValueError(f"y needs {units} outputs, but the weights have {net.sizes[-1]}")
@@ -126,12 +127,10 @@ class BaseMLP(Parameters):
             matrix = reading.features(self, X)
             answers = reading.answers(self, "y_val", y, matrix.shape[0])
             samples.append(self._sample("_val", X, matrix, answers, sample_weight))
-        examples, *rest = self._weigh_classes(samples, partial)
+        samples = self._weigh_classes(samples, partial)
         if self.solver == "lbfgs":
-            return Lbfgs(self, held, examples)
-        return Stochastic(
-            self, held, examples, rest[0] if rest else None, redraw=redraw, partial=partial
-        )
+            return Lbfgs(self, held, samples[0])
+        return Stochastic(self, held, *samples, redraw=redraw, partial=partial)
 
     def _check_call(self, partial: bool, validating: bool) -> None:
         # Checking takes longer than a small batch's step, so partial_fit skips it if it can.
@@ -156,9 +155,11 @@ class BaseMLP(Parameters):
         net = weights.architecture_of(sizes, self.activation, output, dtype)
         random = self._memory.random(self.random_state)
         replay = deepcopy(random)
-        return weights.drawn(
-            net, random
-        ), lambda: weights.drawn(net, deepcopy(replay)).model.parameters
+
+        def redraw() -> Array:
+            return weights.drawn(net, deepcopy(replay)).model.parameters
+
+        return weights.drawn(net, random), redraw
 
     def _hold(self, held: Weights, output: str) -> None:
         if held is not getattr(self, "_weights", None):

@@ -16,7 +16,7 @@ class Memory:
 
     rows: int = 0  # In the data that the next three describe.
     held_out: Array | None = None  # The validation rows.
-    validation_fraction: float = 0.0
+    validation_fraction: float | None = None
     order: Array | None = None  # The other rows, as last visited. Kept only under warm_start.
 
     stalled: int = 0  # Epochs in a row without a gain.

@@ -60,7 +60,7 @@ class Stochastic:
         estimator: Parameters,
         weights: Weights,
         examples: Examples,
-        validation: Examples | None,
+        validation: Examples | None = None,
         *,
         redraw: Callable[[], Array] | None,  # Given if the weights are new.
         partial: bool,
@@ -74,9 +74,9 @@ class Stochastic:
         self.optimizer = _optimizer(estimator)
 
         net = self.model.architecture
-        self.order, self.held_out = self._rows(
-            examples, estimator.early_stopping and not validation
-        )
+        splitting = estimator.early_stopping and validation is None
+        self.fraction = float(estimator.validation_fraction) if splitting else None
+        self.order, self.held_out = self._rows(examples)
         if self.held_out is not None:
             validation = taken(examples, self.held_out)
         self.validation = validation and Validation(estimator, weights, validation)
@@ -85,16 +85,15 @@ class Stochastic:
         self.objective = objective(net, examples, float(estimator.alpha), rows)
         self.batch_size = self._batch_size()
 
-    def _rows(self, examples: Examples, splitting: bool) -> tuple[Array, Array | None]:
+    def _rows(self, examples: Examples) -> tuple[Array, Array | None]:
         """Return the training rows in their order so far, and any that are held out."""
-        memory, rows = self.memory, len(examples.inputs)
-        fraction = float(self.estimator.validation_fraction) if splitting else 0.0
+        memory, rows, fraction = self.memory, len(examples.inputs), self.fraction
         if not self.partial and (memory.rows, memory.validation_fraction) == (rows, fraction):
-            if memory.order is not None and (self.estimator.shuffle or splitting):
+            if memory.order is not None and (self.estimator.shuffle or fraction):
                 return np.array(memory.order), memory.held_out
             if memory.held_out is not None:
                 return np.delete(np.arange(rows), memory.held_out), memory.held_out
-        if splitting:
+        if fraction is not None:
             return split(examples, self.model.architecture.sizes[-1], fraction, self.random)
         return np.arange(rows), None
 
@@ -120,15 +119,8 @@ class Stochastic:
             batch_l2=alpha,
             loss_scale=loss_scale,
         )
-        fit = Fit(
-            self.model,
-            *self.engine,
-            examples,
-            recipe,
-            len(self.order),
-            self._next_order,
-            self.redraw,
-        )
+        rows = len(self.order)
+        fit = Fit(self.model, *self.engine, examples, recipe, rows, self._next_order, self.redraw)
         try:
             self._reset_scores()
             fit.run()
@@ -146,8 +138,8 @@ class Stochastic:
                 self.model.parameters[:] = self.best
         if not (fit.progress.stopped or self.partial):
             warnings.warn(
-                f"Stochastic Optimizer: Maximum iterations ({estimator.max_iter}) reached while "
-                f"the model was still improving; raise max_iter to train it further",
+                f"Stochastic Optimizer: Maximum iterations ({estimator.max_iter}) reached before "
+                f"training converged; raise max_iter to train it further",
                 ConvergenceWarning,
                 stacklevel=4,
             )
@@ -164,8 +156,7 @@ class Stochastic:
         if not self.partial:
             memory.rows, memory.held_out = len(self.objective.examples.inputs), self.held_out
             memory.order = self.order if estimator.warm_start else None
-            splitting = self.held_out is not None
-            memory.validation_fraction = float(estimator.validation_fraction) if splitting else 0.0
+            memory.validation_fraction = self.fraction
 
     def _reset_scores(self) -> None:
         estimator, parameters = self.estimator, self.model.parameters

@@ -97,6 +97,12 @@ def test_later_calls_must_agree_with_the_first(multiclass, multilabel, multioutp
         multioutput.ours().fit(X, multioutput.y).partial_fit(X, multioutput.y[:, :2])
 
 
+def test_early_stopping_needs_rows_to_score(regression):
+    estimator = regression.ours(warm_start=True).fit(*regression[:2])
+    with pytest.raises(ValueError, match="validation set is too small"):
+        estimator.set_params(early_stopping=True, validation_fraction=0).fit(*regression[:2])
+
+
 def test_labels_with_gaps_are_refused(binary):
     for missing in None, np.nan, pd.NA:
         with pytest.raises(ValueError, match=r"y\[0\] is|NaN"):
