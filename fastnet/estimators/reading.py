@@ -1,0 +1,91 @@
+"""Read X, y and sample weights by scikit-learn's conventions. Plain arrays take a short cut."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.validation import validate_data
+
+from fastnet import data
+from fastnet.architecture import Array
+from fastnet.estimators.parameters import Parameters
+from fastnet.sparse import as_csr, is_sparse
+from fastnet.targets import as_labels
+
+
+def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
+    """Return X as an array or a sparse matrix, whose width and names are those of the fit.
+
+    With `reset` it records them instead. The values are left for the engine to check.
+    """
+    if (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.dtype.kind in "fiub"
+        and X.size
+        and not hasattr(estimator, "feature_names_in_")
+    ):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == getattr(estimator, "n_features_in_", None):
+            return X
+    if is_sparse(X):  # SciPy must not touch it yet: a malformed matrix could crash it.
+        if X.ndim != 2 or 0 in X.shape:
+            raise ValueError(f"X must be a matrix with rows and columns; got shape {X.shape}")
+        return validate_data(estimator, X, reset=reset, skip_check_array=True)
+    try:
+        return validate_data(
+            estimator, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False
+        )
+    except ValueError as error:
+        if "convert" in str(error):
+            blame_column("X", X)
+        raise
+
+
+def blame_column(name: str, X: Any) -> None:
+    """If X is a data frame, refuse the first column that is not all finite numbers."""
+    for column in getattr(X, "columns", ()):
+        try:
+            check_array(X[column], ensure_2d=False, dtype=np.float64, input_name=name)
+        except ValueError as error:
+            raise ValueError(f"column {column!r}: {error}") from None
+
+
+def answers(estimator: Parameters, name: str, y: Any, rows: int) -> Array:
+    """Return y as a dense vector, or as a matrix of several columns."""
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target {name} is None"
+        )
+    if not (type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "fiubU" and y.size):
+        if is_sparse(y):
+            y = as_csr(name, y).toarray()
+        elif is_classifier(estimator):
+            _refuse_gaps_in_text(name, y)
+        y = check_array(y, ensure_2d=False, dtype=None, input_name=name, estimator=estimator)
+    if len(y) != rows:
+        raise ValueError(
+            f"the inputs and {name} have inconsistent numbers of samples: [{rows}, {len(y)}]"
+        )
+    return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
+
+
+def _refuse_gaps_in_text(name: str, y: Any) -> None:
+    """Name a missing label among strings, before NumPy makes a class called "nan" of it."""
+    if isinstance(y, list | tuple) or np.asarray(y).dtype == object:
+        labels = np.asarray(y, object)
+        if labels.ndim == 1 and any(isinstance(label, str) for label in labels):
+            as_labels(name, labels)
+
+
+def row_weights(name: str, weights: Any, rows: int) -> Array | None:
+    if weights is None:
+        return None
+    array = np.full(rows, weights) if isinstance(weights, Real) else weights
+    checked = data.reals(name, array, (rows,), np.float64)
+    if checked.min() < 0:
+        raise ValueError(f"{name} must not be negative; row {checked.argmin()} is")
+    return checked
