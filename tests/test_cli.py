@@ -162,9 +162,9 @@ def test_compiling_is_announced_and_not_counted_as_training(result, run, monkeyp
 
         name = "numba"
 
-        def forward(self, *arguments):
+        def prepare_forward(self, *arguments):
             clock.hours = 1
-            return super().forward(*arguments)
+            return super().prepare_forward(*arguments)
 
         def trainer(self, *arguments):
             clock.hours = 1
