@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastnet.backends import BackendError, available_backends
 from fastnet.callbacks import EarlyStopping, Every, History, Progress
+from fastnet.distortion import Distortion
 from fastnet.loading import load
 from fastnet.model_file import ModelFileError
 from fastnet.network import Network
@@ -23,6 +24,7 @@ __all__ = [
     "BackendError",
     "Constant",
     "Cosine",
+    "Distortion",
     "DivergenceError",
     "EarlyStopping",
     "Every",

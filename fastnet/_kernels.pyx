@@ -20,6 +20,7 @@ cdef extern from "_primitives.h" nogil:
     Vec load_float64 "vec_load_float64"(unsigned char* at)
     void store "vec_store"(Real* at, Vec v)
     void store_first "vec_store_first"(Real* at, Vec v, Int count)
+    void copy_pair(Real* target, Real* source)
     void prefetch "prefetch_line"(unsigned char* at)
     void fetch "fetch_line"(Real* at)
 
@@ -33,9 +34,12 @@ cdef extern from "_primitives.h" nogil:
     Vec biased_exponent "vec_biased_exponent"(Vec v)
     Vec zip_low "vec_zip_low"(Vec a, Vec b)
     Vec zip_high "vec_zip_high"(Vec a, Vec b)
+    Vec even_lanes "vec_even_lanes"(Vec a, Vec b)
+    Vec odd_lanes "vec_odd_lanes"(Vec a, Vec b)
     Vec* registers "vec_registers"()
 
     Int nonzero_lanes "(int64_t)vec_nonzero_lanes"(Vec v)
+    Int as_int "(int64_t)"(Real x)
     Int lowest_bit "__builtin_ctzll"(Int word)
     Int count_bits "__builtin_popcountll"(Int word)
 

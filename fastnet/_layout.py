@@ -23,6 +23,7 @@ LEAKY_SLOPE = 0.01
 EXP_CAP_FLOAT32 = 40.0
 EXP_CAP_FLOAT64 = 350.0
 DROPOUT_LEVELS = 65536  # Each unit draws 16 random bits.
+WARP_TERMS = 5  # Along each axis of an image.
 
 # SplitMix64's constants (Steele, Lea and Flood, 2014), as signed 64-bit integers.
 GOLDEN_GAMMA = 0x9E3779B97F4A7C15 - 2**64
@@ -205,6 +206,12 @@ class Job(ctypes.Structure):
     order: Ints  # The rows to visit; if null, all in turn.
     rows: int
     batch_size: int
+
+    warps: Reals  # For each row visited, if the inputs are images to distort.
+    down: Reals
+    across: Reals  # With room after it for a vector to be read.
+    image_height: int
+    image_width: int
 
     labels: Ints
     targets: Reals

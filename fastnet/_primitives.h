@@ -92,6 +92,8 @@ typedef LANES_OF(int32_t) vec_int32;
 #define EACH_PAIR(f, i) f(i), f(i + 1), f(i + 2), f(i + 3), f(i + 4), f(i + 5), f(i + 6), f(i + 7)
 #endif
 #define ZIPPED(i) i, i + LANES
+#define EVENS(i) 4 * (i), 4 * (i) + 2
+#define ODDS(i) 4 * (i) + 1, 4 * (i) + 3
 #define COUNTED(i) 2 * (i), 2 * (i) + 1
 #ifdef __clang__
 #define SHUFFLE __builtin_shufflevector
@@ -156,8 +158,11 @@ static CYTHON_INLINE vec vec_if_less(vec a, vec b, vec then, vec otherwise) {
 #define vec_biased_exponent(v) CONVERT(CONVERT((vec_bits)(v) >> MANTISSA_BITS, vec_int32), vec)
 #define vec_zip_low(a, b) SHUFFLE(a, b, EACH_PAIR(ZIPPED, 0))
 #define vec_zip_high(a, b) SHUFFLE(a, b, EACH_PAIR(ZIPPED, LANES / 2))
+#define vec_even_lanes(a, b) SHUFFLE(a, b, EACH_PAIR(EVENS, 0))
+#define vec_odd_lanes(a, b) SHUFFLE(a, b, EACH_PAIR(ODDS, 0))
 #define vec_registers() ((vec[32]){{0}}) /* Lives until the enclosing C block ends. */
 
+#define copy_pair(target, source) memcpy(target, source, 2 * sizeof(real))
 #define is_given(pointer) ((pointer) != 0)
 #define prefetch_line(at) __builtin_prefetch(at, 0, 2)
 #define fetch_line(at) __builtin_prefetch(at, 0, 3)

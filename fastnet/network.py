@@ -14,6 +14,7 @@ from fastnet.backends import get_backend
 from fastnet.backends.team import default_threads
 from fastnet.callbacks import Callback, EarlyStopping, History, as_callbacks, as_early_stopping
 from fastnet.data import Examples
+from fastnet.distortion import Distortion, as_distortion
 from fastnet.live import LiveArrays
 from fastnet.model import Model
 from fastnet.optimizers import Adam, Optimizer, as_optimizer
@@ -233,6 +234,7 @@ class Network:
         l2: float = 0.0,
         dropout: float = 0.0,
         label_smoothing: float = 0.0,
+        distortion: Distortion | None = None,
         sample_weight: ArrayLike | None = None,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
         early_stopping: EarlyStopping | int | None = None,
@@ -260,6 +262,8 @@ class Network:
             The chance that a hidden unit is dropped for a training row.
         label_smoothing : float
             The fraction of each target that is spread evenly over the classes.
+        distortion : Distortion, optional
+            Warps each training image at random.
         sample_weight : vector, optional
             How much each row counts. Only the proportions matter.
         validation : (X, y), optional
@@ -292,6 +296,7 @@ class Network:
             validation=None if validation is None else self._validation(validation, classes),
             early_stopping=as_early_stopping(early_stopping),
             callbacks=as_callbacks(callbacks),
+            distortion=as_distortion(distortion, examples.inputs),
         )
         recipe.check(model.architecture)
         data.require_finite("parameters", model.parameters, self.dtype)

@@ -13,6 +13,7 @@ from fastnet.architecture import Architecture, Array
 from fastnet.backends.interface import Backend, Regime
 from fastnet.callbacks import Callback, EarlyStopping, Every, History, Progress
 from fastnet.data import Examples
+from fastnet.distortion import Distortion
 from fastnet.model import Model
 from fastnet.optimizers import Optimizer
 from fastnet.options import OptionError
@@ -20,6 +21,7 @@ from fastnet.schedules import Constant, Schedule
 from fastnet.targets import class_indices
 
 RUNAWAY_GROWTH = 1e6
+WARPED_ROWS = 16384  # Whose warps are held at once.
 PLANNED_STEPS = 512  # Short epochs at a constant rate have this many steps worked out at once.
 
 
@@ -43,6 +45,7 @@ class Recipe:
     validation: Examples | None = None
     early_stopping: EarlyStopping | None = None
     callbacks: Sequence[Callback] = ()
+    distortion: Distortion | None = None
     batch_l2: float = 0.0  # Added to l2, once divided by the rows that each batch really has.
     loss_scale: float = 1.0  # Multiplies the loss's gradient, but not the penalty's.
 
@@ -124,6 +127,7 @@ class Fit:
             target_scale=1 - smoothing,
             target_floor=smoothing / choices,
             loss_scale=self.recipe.loss_scale,
+            distortion=self.recipe.distortion,
         )
 
     def run(self) -> History:
@@ -149,7 +153,8 @@ class Fit:
         while done < self.epoch_steps and not progress.stopped:
             steps = min(self.epoch_steps - done, self._steps_before_pause())
             rows = order[done * self.batch_size : (done + steps) * self.batch_size]
-            total_loss += self.trainer.train_steps(rows, table[done : done + steps])
+            warps = self._warps(done * self.batch_size, len(rows))
+            total_loss += self.trainer.train_steps(rows, table[done : done + steps], warps)
             done += steps
             model.steps += steps
             model.optimizer_steps += steps
@@ -199,8 +204,16 @@ class Fit:
             )
         return self.recipe.optimizer.rate * factors
 
+    def _warps(self, first: int, count: int) -> Array | None:
+        model, distortion = self.model, self.recipe.distortion
+        if distortion is None:
+            return None
+        return distortion.warps(model.seed, model.epochs, first, count, model.architecture.dtype)
+
     def _steps_before_pause(self) -> int:
         steps = self.trainer.steps_per_call
+        if self.recipe.distortion:
+            steps = min(steps, 1 + WARPED_ROWS // self.batch_size)
         for callback in self.step_callbacks:
             steps = min(steps, callback.steps - self.progress.step % callback.steps)
         return steps

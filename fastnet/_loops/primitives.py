@@ -8,7 +8,7 @@ import inspect
 import operator
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -250,9 +250,16 @@ def _biased_exponent(builder: Any, v: Any) -> Any:
     return builder.sitofp(builder.trunc(exponent, _indices), _vector)
 
 
-def _zipper(start: int) -> Emitter:
-    lanes = _indices([start + i // 2 + i % 2 * LANES for i in range(LANES)])
-    return lambda builder, a, b: builder.shuffle_vector(a, b, lanes)
+def _shuffler(lanes: Iterable[int]) -> Emitter:
+    indices = _indices(list(lanes))
+    return lambda builder, a, b: builder.shuffle_vector(a, b, indices)
+
+
+def _copy_pair(builder: Any, target: Any, source: Any) -> None:
+    pair = ir.IntType(2 * _BITS).as_pointer()
+    builder.store(
+        builder.load(builder.bitcast(source, pair), align=1), builder.bitcast(target, pair), align=1
+    )
 
 
 def _nonzero_lanes(builder: Any, v: Any) -> Any:
@@ -296,6 +303,7 @@ load_float32 = _primitive(_loader(ir.FloatType()), VEC(BYTES))
 load_float64 = _primitive(_loader(ir.DoubleType()), VEC(BYTES))
 store = _primitive(_store, VOID(REALS, VEC))
 store_first = _primitive(_store_first, VOID(REALS, VEC, INT))
+copy_pair = _primitive(_copy_pair, VOID(REALS, REALS))
 prefetch = _primitive(_prefetcher(locality=2), VOID(BYTES))  # To the second-level cache.
 fetch = _primitive(_prefetcher(locality=3), VOID(REALS))  # To the first.
 
@@ -308,8 +316,11 @@ minimum = _primitive(lambda b, x, y: _if_less(b, x, y, x, y), VEC(VEC, VEC))
 if_less = _primitive(_if_less, VEC(VEC, VEC, VEC, VEC))
 shift_into_exponent = _primitive(_shift_into_exponent, VEC(VEC))
 biased_exponent = _primitive(_biased_exponent, VEC(VEC))
-zip_low = _primitive(_zipper(0), VEC(VEC, VEC))  # Interleave the first halves.
-zip_high = _primitive(_zipper(LANES // 2), VEC(VEC, VEC))
+_ZIPPED = [i // 2 + i % 2 * LANES for i in range(2 * LANES)]
+zip_low = _primitive(_shuffler(_ZIPPED[:LANES]), VEC(VEC, VEC))  # Interleave the first halves.
+zip_high = _primitive(_shuffler(_ZIPPED[LANES:]), VEC(VEC, VEC))
+even_lanes = _primitive(_shuffler(range(0, 2 * LANES, 2)), VEC(VEC, VEC))  # Of both, end to end.
+odd_lanes = _primitive(_shuffler(range(1, 2 * LANES, 2)), VEC(VEC, VEC))
 # An array of vectors that stays in registers so long as every index is a constant.
 registers = _primitive(lambda b: _on_stack(b, _vector, 32), types.CPointer(VEC)())
 _teach(operator.add, ir.IRBuilder.fadd, VEC(VEC, VEC))
@@ -320,6 +331,7 @@ _teach(operator.neg, ir.IRBuilder.fneg, VEC(VEC))
 
 # Bits.
 nonzero_lanes = _primitive(_nonzero_lanes, INT(VEC))
+as_int = _primitive(lambda b, x: b.fptosi(x, _i64), INT(REAL))
 lowest_bit = _primitive(lambda b, word: b.cttz(word, ir.IntType(1)(1)), INT(INT))
 count_bits = _primitive(ir.IRBuilder.ctpop, INT(INT))
 

@@ -10,6 +10,7 @@ from .losses import finish_rows
 from .packing import repack
 from .primitives import LANES, as_ints, as_product, get_float_mode, given, inline, set_float_mode
 from .team import meet, share, share_strips
+from .warping import warp_rows
 
 # Adam's moments decay into subnormal numbers, on which x86 processors can be 100 times slower.
 FLUSH_SUBNORMALS = 0x8040
@@ -31,6 +32,8 @@ def run_block(job: Job, position: int, rows: int, totals: Reals, resume: int) ->
     plan, layers = job.plan, job.plan.layers
     if given(job.inputs):
         gather(job, position, gathered_rows(job, rows, 0), gathered_rows(job, rows, 1))
+    if given(job.warps):
+        warp_rows(job, position, gathered_rows(job, rows, 0), gathered_rows(job, rows, 1))
     for index in range(1, plan.last + 1):
         if layers[index].meet_first:
             meet(job, job.parts)

@@ -10,7 +10,7 @@ import numpy as np
 from fastnet._layout import CACHE_LINE, Job, Rule, Step
 from fastnet.architecture import Array
 from fastnet.backends.interface import Backend, Regime, noise_key, nonzeros_of, step_work
-from fastnet.backends.plan import Layout, plan_inference, plan_learning
+from fastnet.backends.plan import Layout, Source, plan_inference, plan_learning
 from fastnet.backends.team import run_together
 from fastnet.data import Examples, Inputs, require_finite
 from fastnet.model import Model
@@ -82,12 +82,12 @@ class CompiledTrainer:
         self, kernels: Kernels, model: Model, examples: Examples, regime: Regime, threads: int
     ) -> None:
         net, rows, decays = model.architecture, len(examples.inputs), regime.optimizer.decays
-        nonzeros = nonzeros_of(examples.inputs)
-        affordable = CALL_WORK * kernels.lanes // step_work(net, regime.batch_size, nonzeros)
+        source = Source(nonzeros_of(examples.inputs), warped=regime.distortion is not None)
+        affordable = CALL_WORK * kernels.lanes // step_work(net, regime.batch_size, source.nonzeros)
         self.steps_per_call = steps = min(affordable + 1, MAX_CALL_STEPS)
         steps = min(steps, -(-rows // regime.batch_size))
         layout = plan_learning(
-            net, kernels.lanes, regime.batch_size, steps, len(decays), threads, nonzeros
+            net, source, kernels.lanes, regime.batch_size, steps, len(decays), threads
         )
         self.model, self.call = model, Call(kernels, layout, model, examples.inputs)
         self.losses = self.call.new("losses", steps * regime.batch_size)
@@ -100,12 +100,16 @@ class CompiledTrainer:
         job.batch_size, job.dropped_levels = regime.batch_size, regime.dropped_levels
         job.target_scale, job.target_floor = regime.target_scale, regime.target_floor
         job.loss_scale = regime.loss_scale
+        if regime.distortion:
+            down, across = regime.distortion.profiles(net.dtype)
+            self.call.point(down=down, across=np.pad(across.ravel(), (0, kernels.lanes)))
+            job.image_height, job.image_width = regime.distortion.shape
         scratch = self.call.scratch
         aligned = scratch[(job.scratch - kernels.address(scratch)) // scratch.itemsize :]
         self.penalties = aligned[layout.penalties]
 
-    def train_steps(self, order: Array, steps: Array) -> float:
-        self.call.point(order=order, steps=steps)
+    def train_steps(self, order: Array, steps: Array, warps: Array | None) -> float:
+        self.call.point(order=order, steps=steps, warps=warps)
         self.call.job.rows, self.call.job.noise_key = len(order), noise_key(self.model)
         self.penalties.fill(0)
         self.call.run()
@@ -166,16 +170,16 @@ class CompiledBackend(Backend):
 
     def _inference(self, model: Model, inputs: Inputs, threads: int) -> Call:
         kernels = self.kernels(model.architecture.dtype)
-        layout = plan_inference(
-            model.architecture, kernels.lanes, len(inputs), threads, nonzeros_of(inputs)
-        )
+        source = Source(nonzeros_of(inputs))
+        layout = plan_inference(model.architecture, source, kernels.lanes, len(inputs), threads)
         return Call(kernels, layout, model, inputs)
 
     def _differentiation(self, model: Model, inputs: Inputs, threads: int) -> tuple[Call, Array]:
         """Prepare one step over all the rows, which reports its gradient instead of using it."""
         kernels = self.kernels(model.architecture.dtype)
+        source = Source(nonzeros_of(inputs))
         layout = plan_learning(
-            model.architecture, kernels.lanes, len(inputs), 1, 0, threads, nonzeros_of(inputs)
+            model.architecture, source, kernels.lanes, len(inputs), 1, 0, threads
         )
         call = Call(kernels, layout, model, inputs)
         call.job.rule = Rule.REPORT

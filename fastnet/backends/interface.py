@@ -8,6 +8,7 @@ import numpy as np
 
 from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples, Inputs
+from fastnet.distortion import Distortion
 from fastnet.model import Model
 from fastnet.optimizers import Optimizer
 from fastnet.sparse import SparseRows
@@ -28,14 +29,16 @@ class Regime(NamedTuple):
     target_scale: float = 1.0
     target_floor: float = 0.0
     loss_scale: float = 1.0  # Multiplies the loss's gradient, but not the penalty's.
+    distortion: Distortion | None = None
 
 
 class Trainer(Protocol):
     steps_per_call: int  # So that Python, and with it Ctrl-C, gets a turn about every 100 ms.
 
-    def train_steps(self, order: Array, steps: Array) -> float:
+    def train_steps(self, order: Array, steps: Array, warps: Array | None) -> float:
         """Train the model in place on these rows, with a row of `Step` columns for each batch.
 
+        Under a distortion, there is a warp for each row.
         Return the sum, over the rows, of the loss and the L2 penalty that each met.
         """
 

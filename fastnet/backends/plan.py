@@ -33,11 +33,22 @@ STEP_WORK_PER_THREAD = 1_000_000  # Twice this, if they meet between the layers.
 PACKING_ROWS = 24  # Fewer rows than this read the parameters where they lie.
 SLICE_ROWS = 96
 MAX_SLICES = 16
-SLICED_WORK = 2_000_000
+SLICED_WORK = 2_000_000  # A smaller step is not worth halving.
 SLICED_PARAMETERS = 40_000  # Up to here, a thread keeps its own gradient in its own cache.
 HALVED_FAN_IN, HALVED_WIDTH = 256, 128
 BLOCK_BYTES = 200_000
 SHARED_BLOCK_ROWS = 512
+
+
+class Source(NamedTuple):
+    """How the inputs reach the first layer."""
+
+    nonzeros: int | None = None  # In a typical row, if they are in CSR form.
+    warped: bool = False
+
+    @property
+    def gathered(self) -> bool:
+        return self.nonzeros is None
 
 
 class Layout(NamedTuple):
@@ -56,27 +67,28 @@ def ceil_to(count: int, unit: int) -> int:
 
 @lru_cache(maxsize=256)
 def plan_inference(
-    net: Architecture, lanes: int, rows: int, threads: int, nonzeros: int | None = None
+    net: Architecture, source: Source, lanes: int, rows: int, threads: int
 ) -> Layout:
-    work = (step_work(net, rows, nonzeros) - step_work(net, 0)) // 3
+    work = (step_work(net, rows, source.nonzeros) - step_work(net, 0)) // 3
     threads = _useful(threads, work // WORK_PER_THREAD, rows // PACKING_ROWS)
     block_rows = min(_cached_rows(net), -(-rows // threads))
-    plan, dense = Plan(threads=threads, slices=threads, block_rows=block_rows), nonzeros is None
-    return _lay_out(plan, net, lanes, dense, int(dense and rows >= PACKING_ROWS), learns=False)
+    plan = Plan(threads=threads, slices=threads, block_rows=block_rows)
+    packs = source.gathered and rows >= PACKING_ROWS
+    return _lay_out(plan, net, source, lanes, copies=int(packs), learns=False)
 
 
 @lru_cache(maxsize=256)
 def plan_learning(
     net: Architecture,
+    source: Source,
     lanes: int,
     batch_size: int,
     steps: int,
     moments: int,
     threads: int,
-    nonzeros: int | None = None,
 ) -> Layout:
     """Plan calls of about `steps` steps, for an optimizer that keeps this many moments."""
-    work = step_work(net, batch_size, nonzeros)
+    work = step_work(net, batch_size, source.nonzeros)
     slices = _slices(net, batch_size)
     busy = work // STEP_WORK_PER_THREAD
     busy = min(busy, slices) if slices > 1 else busy // 2
@@ -87,7 +99,7 @@ def plan_learning(
         plan = Plan(block_rows=_even_blocks(batch_size, SHARED_BLOCK_ROWS), together=1)
     plan.threads, plan.slices = threads, slices
     totals = 0 if slices == 1 and plan.block_rows == batch_size else slices
-    return _lay_out(plan, net, lanes, nonzeros is None, 1 + moments, learns=True, totals=totals)
+    return _lay_out(plan, net, source, lanes, 1 + moments, learns=True, totals=totals)
 
 
 def _useful(*limits: int) -> int:
@@ -135,8 +147,8 @@ def _divide(layers: list[Layer], plan: Plan) -> None:
 def _lay_out(
     plan: Plan,
     net: Architecture,
+    source: Source,
     lanes: int,
-    dense: bool,
     copies: int,
     learns: bool,
     totals: int = 0,
@@ -161,14 +173,15 @@ def _lay_out(
             packed += ceil_to(fan_in + 1, STRIP_ROWS) * stride * bool(copies)
         # An odd number of cache lines spreads a column over all of the cache's sets.
         stride = (-(-(width + 1) // line) | 1) * line
-        size = stride * plan.block_rows if dense or layers else 0
+        size = stride * plan.block_rows if source.gathered or layers else 0
         layer = Layer(width, fan_in, parameters, block, block + size, stride, table(panels))
         layer.panel_count = len(panels)
         layers.append(layer)
         block += size * (2 if learns else 1)
         parameters += (fan_in + 1) * width
     _divide(layers, plan)
-    if dense and plan.together and 1 < plan.threads == layers[1].groups * layers[1].sides:
+    plain = source.gathered and not source.warped
+    if plain and plan.together and 1 < plan.threads == layers[1].groups * layers[1].sides:
         # Each thread reads its own weights' inputs from the data, rather than from another core.
         layers[0].values, layers[0].private_size = block, layers[0].stride * plan.block_rows
         layers[1].meet_first = 0
@@ -179,16 +192,7 @@ def _lay_out(
     plan.output, plan.loss = Output[net.output.upper()], Loss[net.loss.upper()]
     plan.input_scale, plan.parameter_count, plan.packed_count = net.input_scale, parameters, packed
 
-    mask_words = ceil_to(plan.block_rows, MASK_BITS if learns else 1) * (
-        max(*net.sizes[0 if dense else 1 :], CHUNK_ROWS) // MASK_BITS + 1
-    )
-    spare = (3 * ceil_to(net.sizes[-1], lanes) + 1) * lanes + line  # For the output layer.
-    if learns:  # For a chunk's gradient, or a panel's transposed weights.
-        spare = max(spare, ceil_to(max(*net.sizes[1:], CHUNK_ROWS), lanes) * PANEL_VECTORS * lanes)
-    plan.masks = ceil_to(ctypes.sizeof(Product) // net.dtype.itemsize, line)
-    plan.spare = plan.masks + ceil_to(mask_words * 8 // net.dtype.itemsize, line)
-    plan.private_size = plan.spare + ceil_to(spare, line) + line
-
+    _lay_out_private(plan, net, source, lanes, learns)
     plan.gradients = packed * copies if totals else 0
     plan.penalties = packed * (copies + totals)
     plan.blocks = plan.penalties + ceil_to(packed // STRIP_ROWS * learns, line)
@@ -198,3 +202,20 @@ def _lay_out(
     return Layout(
         ctypes.addressof(plan), plan.threads, size, slice(plan.penalties, plan.blocks), records
     )
+
+
+def _lay_out_private(
+    plan: Plan, net: Architecture, source: Source, lanes: int, learns: bool
+) -> None:
+    """Make room for what each thread keeps to itself."""
+    size, line = net.dtype.itemsize, CACHE_LINE // net.dtype.itemsize
+    deepest = max(*net.sizes[0 if source.gathered else 1 :], CHUNK_ROWS)
+    mask_words = ceil_to(plan.block_rows, MASK_BITS if learns else 1) * (deepest // MASK_BITS + 1)
+    spare = (3 * ceil_to(net.sizes[-1], lanes) + 1) * lanes + line  # For the output layer.
+    if learns:  # For a chunk's gradient, or a panel's transposed weights.
+        spare = max(spare, ceil_to(max(*net.sizes[1:], CHUNK_ROWS), lanes) * PANEL_VECTORS * lanes)
+    if source.warped:  # For where each pixel is read from, and its four neighbours there.
+        spare = max(spare, 7 * (net.sizes[0] + 3 * line))
+    plan.masks = ceil_to(ctypes.sizeof(Product) // size, line)
+    plan.spare = plan.masks + ceil_to(mask_words * 8 // size, line)
+    plan.private_size = plan.spare + ceil_to(spare, line) + line

@@ -150,17 +150,20 @@ class NumpyTrainer:
         self.steps_per_call = 1 + 2**32 // (work + 2**22)
 
     @quiet
-    def train_steps(self, order: Array, steps: Array) -> float:
+    def train_steps(self, order: Array, steps: Array, warps: Array | None) -> float:
         model, regime, net = self.model, self.regime, self.model.architecture
         weights, weight_grads = net.split(model.parameters)[0], net.split(self.gradient)[0]
         total = 0.0
         for step, (size, epsilon, shrink, l2) in enumerate(steps.tolist()):
-            rows = order[step * regime.batch_size : (step + 1) * regime.batch_size]
+            batch = slice(step * regime.batch_size, (step + 1) * regime.batch_size)
+            inputs = self.examples.inputs[rows := order[batch]]
+            if regime.distortion and warps is not None:
+                inputs = regime.distortion.resample(np.asarray(inputs, net.dtype), warps[batch])
             dropout = None
             if regime.dropped_levels:
                 key = noise_key(model) + step
                 dropout = dropout_factors(net, len(rows), regime.dropped_levels, key)
-            forward = Pass(model, self.examples.inputs[rows], dropout)
+            forward = Pass(model, inputs, dropout)
             losses, deltas = forward.score(
                 self.examples, rows, regime.target_scale, regime.target_floor
             )

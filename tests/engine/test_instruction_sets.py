@@ -49,7 +49,8 @@ def assert_passed(run):
 @pytest.fixture(scope="module")
 def accuracy_runs():
     """Run these side by side, as most of their time is Numba's compiling."""
-    names, files = other_instruction_sets(), ["test_equivalence.py", "test_functions.py"]
+    names = other_instruction_sets()
+    files = "test_equivalence.py", "test_functions.py", "test_distortion.py"
     with ThreadPoolExecutor() as pool:
         return dict(zip(names, pool.map(lambda name: run_files(name, *files), names), strict=True))
 
