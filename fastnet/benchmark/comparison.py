@@ -1,5 +1,6 @@
 """Time contenders side by side: check that they agree, then let them take turns."""
 
+import math
 import os
 import statistics
 import time
@@ -16,9 +17,9 @@ from fastnet.benchmark.contenders import BACKENDS, PEERS
 from fastnet.benchmark.worker import ContenderError, Worker
 from fastnet.benchmark.workloads import Workload
 
-EPOCHS = 3  # In each timed call.
+CALL_SECONDS, MOST_EPOCHS = 0.25, 10  # A timed call trains for whole epochs, about this long.
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 11
-PATIENCE = 2.5  # Seconds after which a slow contender sits out the extra rounds.
+PATIENCE = 2.0  # Seconds after which a slow contender sits out the extra rounds.
 HOPELESS = 1.3  # A thread count whose best is this much behind another's is given up.
 
 
@@ -147,7 +148,9 @@ class Entry:
 
     def take_turn(self) -> None:
         began = time.perf_counter()
-        self.result.samples.append(self.sample(EPOCHS))
+        samples = self.result.samples
+        epoch = samples[-1] if samples else self.first_sample
+        samples.append(self.sample(min(math.ceil(CALL_SECONDS / epoch), MOST_EPOCHS)))
         self.spent += time.perf_counter() - began
         self.result.peak_memory = self.worker.ask("peak_memory")
 
