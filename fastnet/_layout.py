@@ -154,6 +154,7 @@ class Plan(ctypes.Structure):
     together: int  # 1: the team works on one block at a time. 0: each thread has its own blocks.
     slices: int  # Parts of a batch whose gradients are summed apart, then added in order.
     block_rows: int
+    block_work: int  # Vector multiply-adds, with no zero skipped.
 
     # Offsets into the scratch memory, which starts with the packed weights and moments.
     gradients: int  # One packed copy for each slice; 0 if a batch is one block, which needs none.
@@ -252,3 +253,5 @@ class Job(ctypes.Structure):
     prefetch_position: int
     prefetch_done: int  # Bytes of that row.
     prefetch_stop: int
+    prefetch_work: int  # Between bursts.
+    prefetch_due: int  # Work left before the next.

@@ -20,7 +20,8 @@ from .primitives import (
 )
 from .team import values_of
 
-PREFETCH_LINES = 8
+BURST_LINES = 8
+NEVER = 0x1000000000000000
 PREFETCH_BYTES = 4096  # About what memory delivers while one request is under way.
 
 
@@ -37,32 +38,39 @@ def input_offset(job: Job, position: int) -> int:
 
 
 @inline
-def touch_rows(job: Job) -> None:
-    """Prefetch both ends of each coming row, and its answer.
+def aim_prefetch(job: Job, start: int, stop: int) -> None:
+    """Have this block's products prefetch the rows at these positions, evenly as they go.
 
-    Each shuffled row costs a walk of the page tables, and walks overlap only in a loop this tight.
+    The ends of each shuffled row are fetched now, with its label: each costs a walk of the page
+    tables, and walks overlap only in a loop this tight.
     """
     last = job.input_count * job.input_type - 1
-    for position in range(job.prefetch_position, job.prefetch_stop if given(job.order) else 0):
+    for position in range(start, stop if given(job.order) else 0):
         row = job.inputs + input_offset(job, position)
         prefetch(row)
         prefetch(row + last)
         if given(job.labels):
             prefetch(as_bytes(job.labels + job.order[position]))
-    if last < CACHE_LINE:
-        job.prefetch_position = job.prefetch_stop
+    job.prefetch_position, job.prefetch_stop, job.prefetch_done = start, stop, 0
+    job.prefetch_due = NEVER
+    if start < stop and last >= CACHE_LINE:
+        bursts = (stop - start) * (last // (BURST_LINES * CACHE_LINE) + 1)
+        job.prefetch_due, job.prefetch_work = 0, job.plan.block_work * 3 // (4 * bursts * job.parts)
 
 
 @inline
-def prefetch_inputs(job: Job) -> None:
-    """Ask memory for a little more of this thread's next rows, while the arithmetic goes on."""
-    row = job.inputs + input_offset(job, job.prefetch_position)
-    done, last = job.prefetch_done, job.input_count * job.input_type - 1
-    for line in range(PREFETCH_LINES):
-        prefetch(row + min(done + line * CACHE_LINE, last))
-    done += PREFETCH_LINES * CACHE_LINE
-    job.prefetch_position += 1 if done > last else 0
-    job.prefetch_done = 0 if done > last else done
+def prefetch_inputs(job: Job, work: int) -> None:
+    """Ask memory for as much of the coming rows as this many vector multiply-adds can hide."""
+    job.prefetch_due -= work
+    while job.prefetch_due < 0:
+        row = job.inputs + input_offset(job, job.prefetch_position)
+        done, last = job.prefetch_done, job.input_count * job.input_type - 1
+        for line in range(BURST_LINES):
+            prefetch(row + min(done + line * CACHE_LINE, last))
+        done += BURST_LINES * CACHE_LINE
+        job.prefetch_position += 1 if done > last else 0
+        job.prefetch_done = 0 if done > last else done
+        job.prefetch_due += job.prefetch_work if job.prefetch_position < job.prefetch_stop else NEVER
 
 
 @inline

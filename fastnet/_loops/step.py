@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fastnet._layout import Job, Reals, Rule
 
-from .gather import gather, touch_rows
+from .gather import aim_prefetch, gather
 from .layers import backward_layer, forward_layer, layer_gradient, update_from_totals
 from .losses import finish_rows
 from .packing import repack
@@ -56,12 +56,11 @@ def run_block(job: Job, position: int, rows: int, totals: Reals, resume: int) ->
 
 
 @inline
-def aim_prefetch(job: Job, position: int) -> None:
-    """Have the products prefetch this thread's rows of the block that starts at `position`."""
-    rows = job.plan.block_rows
-    job.prefetch_position, job.prefetch_done = position + gathered_rows(job, rows, 0), 0
-    job.prefetch_stop = min(job.rows, position + gathered_rows(job, rows, 1))
-    touch_rows(job)
+def prefetch_block(job: Job, position: int) -> None:
+    """Aim at this thread's rows of the block that starts at `position`."""
+    rows, end = job.plan.block_rows, job.rows if given(job.inputs) else 0
+    stop = min(end, position + gathered_rows(job, rows, 1))
+    aim_prefetch(job, position + gathered_rows(job, rows, 0), stop)
 
 
 @inline
@@ -81,8 +80,7 @@ def run_batch(job: Job) -> None:
         while row < stop:
             rows = min(plan.block_rows, stop - row)
             upcoming = row + rows if row + rows < own_stop else job.batch_size + own_start
-            if given(job.inputs):
-                aim_prefetch(job, job.batch_start + upcoming)
+            prefetch_block(job, job.batch_start + upcoming)
             run_block(job, job.batch_start + row, rows, totals, 1 if row > start else 0)
             row += rows
     if given(job.totals):

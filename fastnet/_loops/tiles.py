@@ -27,7 +27,6 @@ from .primitives import (
 )
 
 PREFETCHED_ROWS = 16  # Fewer stay in the first-level cache.
-WORK_PER_PREFETCH = 400  # Vector multiply-adds.
 
 
 @inline
@@ -44,7 +43,7 @@ def dense_tiles(
 
     Tiles of height 4 finish the job: past the last row they just compute that row again.
     """
-    p, work = job.product, 0
+    p = job.product
     row_stride, depth_stride = 1 if transposed else p.a_stride, p.a_stride if transposed else 1
     rows, b_stride, c_stride, gain = p.rows, p.b_stride, p.c_stride, p.gain if transposed else 0.0
     depth, resume = min(DENSE_DEPTH, p.depth - start), start + p.resume
@@ -53,10 +52,7 @@ def dense_tiles(
         a = p.a + (row * row_stride + start * depth_stride)
         b = p.b + (start * b_stride + column)
         c = p.c + (row * c_stride + column)
-        work += depth * height * width
-        while work >= WORK_PER_PREFETCH and job.prefetch_position < job.prefetch_stop:
-            prefetch_inputs(job)
-            work -= WORK_PER_PREFETCH
+        prefetch_inputs(job, depth * height * width)
         sums = registers()
         for i in range(height * width):
             sums[i] = splat(0.0)
@@ -148,8 +144,7 @@ def sparse_tiles(job: Job, transposed: bool, start: int, height: int, width: int
         if rows > PREFETCHED_ROWS:
             for i in range(height):
                 prefetch_operands(p, transposed, a + i * row_stride, b, row + i, width)
-        if row % (4 if height > 1 else 8) == 0 and job.prefetch_position < job.prefetch_stop:
-            prefetch_inputs(job)
+        prefetch_inputs(job, MASK_BITS * height * width)
         if mask != 0 or resume == 0:
             sums = registers()
             for i in range(height):

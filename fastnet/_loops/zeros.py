@@ -8,6 +8,7 @@ from .primitives import LANES, count_bits, inline, kernel, load, nonzero_lanes
 
 SAMPLE_ROWS = 4
 # Skipping pays below this density for each of a tile's sums: eight keep the FMA units busy.
+# A tile of several rows has more addresses to work out, and needs about half that density.
 DENSITY_PER_SUM = 0.08
 IDLE_COLUMNS = 24  # What a row's mask and its mispredicted last turn cost.
 
@@ -61,7 +62,8 @@ def skipping_pays(matrix: Reals, stride: int, columns: int, vectors: int, transp
             else:
                 union = mask if row & (height - 1) == 0 else union | mask
                 visits += count_bits(union) * height if (row + 1) & (height - 1) == 0 else 0
-    return visits < DENSITY_PER_SUM * height * vectors * SAMPLE_ROWS * (columns - IDLE_COLUMNS)
+    density = DENSITY_PER_SUM * vectors * (1.0 if height == 1 else 0.55 * height)
+    return visits < density * SAMPLE_ROWS * (columns - IDLE_COLUMNS)
 
 
 @kernel

@@ -29,7 +29,7 @@ from fastnet.backends.interface import step_work
 
 # In multiply-adds: the least work for which another thread repays its start, and its meetings.
 WORK_PER_THREAD = 20_000_000
-STEP_WORK_PER_THREAD = 1_000_000  # Twice this, if they meet between the layers.
+STEP_WORK_PER_THREAD = 1_000_000
 PACKING_ROWS = 24  # Fewer rows than this read the parameters where they lie.
 SLICE_ROWS = 96
 MAX_SLICES = 16
@@ -91,7 +91,7 @@ def plan_learning(
     work = step_work(net, batch_size, source.nonzeros)
     slices = _slices(net, batch_size)
     busy = work // STEP_WORK_PER_THREAD
-    busy = min(busy, slices) if slices > 1 else busy // 2
+    busy = min(busy, slices) if slices > 1 else busy
     threads = _useful(threads, work * steps // WORK_PER_THREAD, busy)
     if slices > 1:
         plan = Plan(block_rows=_even_blocks(-(-batch_size // slices), _cached_rows(net)))
@@ -187,6 +187,8 @@ def _lay_out(
         layers[1].meet_first = 0
         block += layers[0].private_size * plan.threads
 
+    products = [(layer.fan_in + 1) * -(-layer.width // lanes) for layer in layers[1:]]
+    plan.block_work = plan.block_rows * (3 * sum(products) - products[0] if learns else sum(products))
     plan.layers, plan.last = table(layers), len(layers) - 1
     plan.activation = Activation[net.activation.upper()]
     plan.output, plan.loss = Output[net.output.upper()], Loss[net.loss.upper()]
