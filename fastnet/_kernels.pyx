@@ -45,6 +45,7 @@ cdef extern from "_primitives.h" nogil:
 
     bint given "is_given"(void* pointer)
     Int* as_ints "(int64_t *)"(Real* pointer)
+    Real* as_reals "(real *)"(unsigned char* pointer)
     unsigned char* as_bytes "(unsigned char *)"(void* pointer)
 
     Int atomic_read "counter_read"(Int* at)

@@ -201,6 +201,7 @@ class Job(ctypes.Structure):
     input_type: int
     input_row_bytes: int
     input_bytes: int  # From the first value to the end of the last.
+    in_place: int  # 1: a forward pass can multiply the inputs where they lie, with no gather.
     entries: Reals  # With the next two, inputs in CSR form instead.
     columns: Int32s
     row_starts: Ints

@@ -70,7 +70,9 @@ def prefetch_inputs(job: Job, work: int) -> None:
         done += BURST_LINES * CACHE_LINE
         job.prefetch_position += 1 if done > last else 0
         job.prefetch_done = 0 if done > last else done
-        job.prefetch_due += job.prefetch_work if job.prefetch_position < job.prefetch_stop else NEVER
+        job.prefetch_due += (
+            job.prefetch_work if job.prefetch_position < job.prefetch_stop else NEVER
+        )
 
 
 @inline

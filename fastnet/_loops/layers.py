@@ -12,7 +12,7 @@ from .activations import activate, apply_slopes
 from .dots import dot_weights
 from .dropout import drop, kept_fraction
 from .packing import transpose_weights
-from .primitives import LANES, given, inline, load, nonzero_lanes, splat, store
+from .primitives import LANES, as_reals, given, inline, load, nonzero_lanes, splat, store
 from .sparse_inputs import multiply_sparse, multiply_sparse_transposed, seek_column
 from .team import meet, own_panels, share, share_strips, values_of
 from .tiles import add_vectors, multiply, multiply_transposed
@@ -38,7 +38,12 @@ def sum_inputs(job: Job, index: int, position: int, rows: int) -> None:
             stop - start,
             share_strips(layer.fan_in + 1, half + 1, layer.halves) - first,
         )
-        if not reads_sparse(job, index):
+        in_place = job.in_place if index == 1 else 0
+        if in_place:
+            p.depth = layer.fan_in
+            inputs = as_reals(job.inputs + (position + start) * job.input_row_bytes)
+            set_left(p, inputs, job.input_row_bytes // job.input_type, layer.panels[0].vectors)
+        elif not reads_sparse(job, index):
             inputs = values_of(job, below) + (start * below.stride + first)
             set_left(p, inputs, below.stride, layer.panels[0].vectors)
         sums = job.block + ((layer.deltas if half else layer.values) + start * layer.stride)
@@ -51,6 +56,8 @@ def sum_inputs(job: Job, index: int, position: int, rows: int) -> None:
                 multiply_sparse(job, position + start, first)
             else:
                 multiply(job)
+            for row in range(p.rows if in_place else 0):  # The user's rows do not end in a 1.
+                add_vectors(p.c + row * p.c_stride, p.b + p.depth * p.b_stride, p.vectors)
         half += layer.sides
 
 

@@ -341,6 +341,7 @@ given = _primitive(
     lambda b, at: b.icmp_unsigned("!=", at, at.type(None)), *map(types.boolean, _POINTERS)
 )
 as_ints = _primitive(lambda b, at: b.bitcast(at, _i64.as_pointer()), INTS(REALS))
+as_reals = _primitive(lambda b, at: b.bitcast(at, _real.as_pointer()), REALS(BYTES))
 as_bytes = _primitive(lambda b, at: b.bitcast(at, _address), BYTES(REALS), BYTES(INTS))
 as_product = _primitive(lambda b, at: b.bitcast(at, _address), _TYPES["Product"](REALS))
 as_job = _primitive(lambda b, at: b.inttoptr(at, _address), _TYPES["Job"](INT))

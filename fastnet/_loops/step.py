@@ -30,7 +30,7 @@ def run_block(job: Job, position: int, rows: int, totals: Reals, resume: int) ->
     Threads keep to their own rows, and meet only around a layer that they divide by panels.
     """
     plan, layers = job.plan, job.plan.layers
-    if given(job.inputs):
+    if given(job.inputs) and not job.in_place:
         gather(job, position, gathered_rows(job, rows, 0), gathered_rows(job, rows, 1))
     if given(job.warps):
         warp_rows(job, position, gathered_rows(job, rows, 0), gathered_rows(job, rows, 1))

@@ -184,10 +184,12 @@ def sparse_product(job: Job, transposed: bool) -> None:
             sparse_tiles(job, transposed, start, 2, 4)
         elif p.vectors == 3:
             sparse_tiles(job, transposed, start, 2, 3)
-        elif p.vectors == 2:
+        elif p.vectors == 2 and p.rows > 4:
             sparse_tiles(job, transposed, start, 4, 2)
+        elif p.vectors == 2:
+            sparse_tiles(job, transposed, start, 2, 2)
         else:
-            sparse_tiles(job, transposed, start, 4, 1)
+            sparse_tiles(job, transposed, start, 2, 1)
 
 
 @kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fastnet._layout import MASK_BITS, Ints, Product, Reals
 
-from .primitives import LANES, count_bits, inline, kernel, load, nonzero_lanes
+from .primitives import LANES, count_bits, inline, kernel, load, load_first, nonzero_lanes
 
 SAMPLE_ROWS = 4
 # Skipping pays below this density for each of a tile's sums: eight keep the FMA units busy.
@@ -22,8 +22,10 @@ def nonzero_mask(values: Reals, count: int) -> int:
             mask |= nonzero_lanes(load(values + j * LANES)) << (j * LANES)
         return mask
     for j in range((count + LANES - 1) // LANES):
-        mask |= nonzero_lanes(load(values + j * LANES)) << (j * LANES)
-    return mask & ((1 << count) - 1)
+        mask |= nonzero_lanes(load_first(values + j * LANES, min(LANES, count - j * LANES))) << (
+            j * LANES
+        )
+    return mask
 
 
 @inline
@@ -48,17 +50,27 @@ def transpose_bits(words: Ints) -> None:
 
 
 @inline
-def skipping_pays(matrix: Reals, stride: int, columns: int, vectors: int, transposed: bool) -> bool:
-    """Judge from a few rows how much a sparse tile would skip. A wrong guess costs only time."""
-    height = 1 if vectors > 4 else 2 if vectors > 2 else 4
-    visits = 0
+def mark_rows(p: Product, start: int, stop: int, columns: int, mask_stride: int) -> None:
+    for row in range(start, stop):
+        values, masks = p.a + row * p.a_stride, p.masks + row
+        for word in range((columns + MASK_BITS - 1) // MASK_BITS):
+            done = word * MASK_BITS
+            masks[word * mask_stride] = nonzero_mask(values + done, columns - done)
+
+
+@inline
+def skipping_pays(
+    p: Product, columns: int, mask_stride: int, vectors: int, transposed: bool
+) -> bool:
+    """Judge from the first rows' masks how much would be skipped. A wrong guess costs only time."""
+    height, visits = 1 if vectors > 4 else 2 if vectors > 2 else 4, 0
     for word in range((columns + MASK_BITS - 1) // MASK_BITS):
-        start, union = word * MASK_BITS, 0
+        union = 0
         for row in range(SAMPLE_ROWS):
-            mask = nonzero_mask(matrix + (row * stride + start), columns - start)
-            if transposed:
+            mask = p.masks[word * mask_stride + row]
+            if transposed:  # A tile's rows are then adjacent bits.
                 mask |= mask << (height >> 1)
-                visits += count_bits(mask | mask << (1 if height == 4 else 0))
+                visits += count_bits(mask | mask << (height >> 2))
             else:
                 union = mask if row & (height - 1) == 0 else union | mask
                 visits += count_bits(union) * height if (row + 1) & (height - 1) == 0 else 0
@@ -69,18 +81,16 @@ def skipping_pays(matrix: Reals, stride: int, columns: int, vectors: int, transp
 @kernel
 def set_left(p: Product, matrix: Reals, stride: int, vectors: int) -> None:
     """Make `matrix` the left operand, for panels about `vectors` wide."""
-    p.a, p.a_stride = matrix, stride
-    rows, columns, p.mask_stride, p.sparse = p.rows, p.depth, p.rows, 0
-    # So few rows would leave most of a dense tile idle.
-    if rows < SAMPLE_ROWS or (
-        vectors > 1 and skipping_pays(matrix, stride, columns, vectors, False)
-    ):
+    rows, columns = p.rows, p.depth
+    p.a, p.a_stride, p.mask_stride, p.sparse = matrix, stride, rows, 0
+    if rows < SAMPLE_ROWS:  # So few would leave most of a dense tile idle.
+        mark_rows(p, 0, rows, columns, rows)
         p.sparse = 1
-        for row in range(rows):
-            values, masks = matrix + row * stride, p.masks + row
-            for word in range((columns + MASK_BITS - 1) // MASK_BITS):
-                start = word * MASK_BITS
-                masks[word * rows] = nonzero_mask(values + start, columns - start)
+    elif vectors > 1 and columns > IDLE_COLUMNS:
+        mark_rows(p, 0, SAMPLE_ROWS, columns, rows)
+        if skipping_pays(p, columns, rows, vectors, False):
+            mark_rows(p, SAMPLE_ROWS, rows, columns, rows)
+            p.sparse = 1
 
 
 @kernel
@@ -90,7 +100,10 @@ def set_left_transposed(p: Product, matrix: Reals, stride: int, vectors: int) ->
     words = (columns + MASK_BITS - 1) // MASK_BITS
     p.a, p.a_stride = matrix, stride
     p.mask_stride, p.sparse = words * MASK_BITS, 0
-    if rows >= 24 and vectors > 1 and skipping_pays(matrix, stride, columns, vectors, True):
+    if rows < 24 or vectors == 1 or columns <= IDLE_COLUMNS:
+        return
+    mark_rows(p, 0, SAMPLE_ROWS, columns, SAMPLE_ROWS)
+    if skipping_pays(p, columns, SAMPLE_ROWS, vectors, True):
         p.sparse = 1
         square = p.masks
         for band in range((rows + MASK_BITS - 1) // MASK_BITS):

@@ -172,7 +172,10 @@ class CompiledBackend(Backend):
         kernels = self.kernels(model.architecture.dtype)
         source = Source(nonzeros_of(inputs))
         layout = plan_inference(model.architecture, source, kernels.lanes, len(inputs), threads)
-        return Call(kernels, layout, model, inputs)
+        call, net = Call(kernels, layout, model, inputs), model.architecture
+        if isinstance(inputs, np.ndarray) and inputs.flags.aligned:
+            call.job.in_place = inputs.dtype == net.dtype and net.input_scale == 1
+        return call
 
     def _differentiation(self, model: Model, inputs: Inputs, threads: int) -> tuple[Call, Array]:
         """Prepare one step over all the rows, which reports its gradient instead of using it."""

@@ -188,7 +188,9 @@ def _lay_out(
         block += layers[0].private_size * plan.threads
 
     products = [(layer.fan_in + 1) * -(-layer.width // lanes) for layer in layers[1:]]
-    plan.block_work = plan.block_rows * (3 * sum(products) - products[0] if learns else sum(products))
+    plan.block_work = plan.block_rows * (
+        3 * sum(products) - products[0] if learns else sum(products)
+    )
     plan.layers, plan.last = table(layers), len(layers) - 1
     plan.activation = Activation[net.activation.upper()]
     plan.output, plan.loss = Output[net.output.upper()], Loss[net.loss.upper()]
