@@ -32,13 +32,11 @@ def sum_inputs(job: Job, index: int, position: int, rows: int) -> None:
     half = job.part // layer.groups % layer.sides
     part, parts = job.part // layer.groups // layer.sides, job.parts // layer.groups // layer.sides
     start, stop = share(rows, part, parts), share(rows, part + 1, parts)
+    in_place = job.in_place if index == 1 else 0
     while half < layer.halves:
         first = share_strips(layer.fan_in + 1, half, layer.halves)
-        p.rows, p.depth = (
-            stop - start,
-            share_strips(layer.fan_in + 1, half + 1, layer.halves) - first,
-        )
-        in_place = job.in_place if index == 1 else 0
+        end = share_strips(layer.fan_in + 1, half + 1, layer.halves)
+        p.rows, p.depth = stop - start, end - first
         if in_place:
             p.depth = layer.fan_in
             inputs = as_reals(job.inputs + (position + start) * job.input_row_bytes)
@@ -109,7 +107,7 @@ def backward_layer(job: Job, index: int, position: int, rows: int) -> None:
     incoming = job.block + (above.deltas + start * above.stride)
     corner = job.block + start * layer.stride
     p.rows, p.depth = stop - start, above.width
-    few_rows = min(7, 2 + above.width // (2 * LANES))
+    few_rows = min(7, 2 + above.width // (2 * LANES))  # More repay transposing the weights.
     if rows > few_rows:
         set_left(p, incoming, above.stride, layer.panels[0].vectors)
     for owned in range(own_panels(layer, job.part, 0), own_panels(layer, job.part, 1)):

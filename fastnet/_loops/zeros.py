@@ -7,6 +7,7 @@ from fastnet._layout import MASK_BITS, Ints, Product, Reals
 from .primitives import LANES, count_bits, inline, kernel, load, load_first, nonzero_lanes
 
 SAMPLE_ROWS = 4
+TRANSPOSED_ROWS = 24  # Fewer do not repay the transposing of their masks.
 # Skipping pays below this density for each of a tile's sums: eight keep the FMA units busy.
 # A tile of several rows has more addresses to work out, and needs about half that density.
 DENSITY_PER_SUM = 0.08
@@ -22,9 +23,8 @@ def nonzero_mask(values: Reals, count: int) -> int:
             mask |= nonzero_lanes(load(values + j * LANES)) << (j * LANES)
         return mask
     for j in range((count + LANES - 1) // LANES):
-        mask |= nonzero_lanes(load_first(values + j * LANES, min(LANES, count - j * LANES))) << (
-            j * LANES
-        )
+        v = load_first(values + j * LANES, min(LANES, count - j * LANES))
+        mask |= nonzero_lanes(v) << (j * LANES)
     return mask
 
 
@@ -100,7 +100,7 @@ def set_left_transposed(p: Product, matrix: Reals, stride: int, vectors: int) ->
     words = (columns + MASK_BITS - 1) // MASK_BITS
     p.a, p.a_stride = matrix, stride
     p.mask_stride, p.sparse = words * MASK_BITS, 0
-    if rows < 24 or vectors == 1 or columns <= IDLE_COLUMNS:
+    if rows < TRANSPOSED_ROWS or vectors == 1 or columns <= IDLE_COLUMNS:
         return
     mark_rows(p, 0, SAMPLE_ROWS, columns, SAMPLE_ROWS)
     if skipping_pays(p, columns, SAMPLE_ROWS, vectors, True):

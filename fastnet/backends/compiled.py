@@ -16,7 +16,7 @@ from fastnet.data import Examples, Inputs, require_finite
 from fastnet.model import Model
 from fastnet.sparse import SparseRows
 
-CALL_WORK = 2**30  # Multiply-adds in a call, for each lane of a vector: roughly 100 ms.
+CALL_WORK = 2**30  # Multiply-adds in a call, for each thread and vector lane: roughly 100 ms.
 MAX_CALL_STEPS = 8192  # Bounds the rounding error of the penalty's running totals.
 NO_STEP = np.zeros(Step.COLUMNS)
 
@@ -81,23 +81,22 @@ class CompiledTrainer:
     def __init__(
         self, kernels: Kernels, model: Model, examples: Examples, regime: Regime, threads: int
     ) -> None:
-        net, rows, decays = model.architecture, len(examples.inputs), regime.optimizer.decays
+        net, batch_size, decays = model.architecture, regime.batch_size, regime.optimizer.decays
         source = Source(nonzeros_of(examples.inputs), warped=regime.distortion is not None)
-        affordable = CALL_WORK * kernels.lanes // step_work(net, regime.batch_size, source.nonzeros)
-        self.steps_per_call = steps = min(affordable + 1, MAX_CALL_STEPS)
-        steps = min(steps, -(-rows // regime.batch_size))
-        layout = plan_learning(
-            net, source, kernels.lanes, regime.batch_size, steps, len(decays), threads
-        )
+        epoch_steps = -(-len(examples.inputs) // batch_size)
+        affordable = 1 + CALL_WORK * kernels.lanes // step_work(net, batch_size, source.nonzeros)
+        steps = min(affordable, epoch_steps, MAX_CALL_STEPS)
+        layout = plan_learning(net, source, kernels.lanes, batch_size, steps, len(decays), threads)
+        self.steps_per_call = min(affordable * layout.threads, epoch_steps, MAX_CALL_STEPS)
         self.model, self.call = model, Call(kernels, layout, model, examples.inputs)
-        self.losses = self.call.new("losses", steps * regime.batch_size)
+        self.losses = self.call.new("losses", self.steps_per_call * batch_size)
         self.call.compare_with(examples)
         self.call.point(new_parameters=model.parameters, moments=model.moments)
 
         job = self.call.job
         job.rule, job.moment_count = regime.optimizer.rule, len(decays)
         job.first_decay, job.second_decay = (*decays, 0.0, 0.0)[:2]
-        job.batch_size, job.dropped_levels = regime.batch_size, regime.dropped_levels
+        job.batch_size, job.dropped_levels = batch_size, regime.dropped_levels
         job.target_scale, job.target_floor = regime.target_scale, regime.target_floor
         job.loss_scale = regime.loss_scale
         if regime.distortion:
