@@ -68,7 +68,12 @@ cdef inline Product as_product(Reals pointer) noexcept nogil:
     return <Product>pointer
 
 
+cdef void enter(Int job) noexcept nogil:
+    run_job(<Job>job)
+
+
 lanes = LANES
+entry = <size_t>&enter
 runnable = {"avx512": HAS_AVX512, "avx2": HAS_AVX2}
 
 

@@ -39,3 +39,4 @@ def address(array: Any) -> int:
 
 
 run = _compile(_run, "void(int64)")
+entry = numba.types.CompileResultWAP(run.overloads[run.signatures[0]]).address

@@ -25,6 +25,7 @@ class Kernels(Protocol):
     """The loops, compiled for one precision."""
 
     lanes: int
+    entry: int  # The address of `run` as a C function, void(int64), for compiled callers.
 
     def address(self, array: Array) -> int: ...
 
