@@ -13,15 +13,36 @@ from .step import run_job
 lanes = LANES
 
 
+def _digest(paths: list[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
+
+
+def _through_cache(function: Callable[..., Any], signature: str) -> Any:
+    """Keep a checksum beside Numba's files, because it would run damaged machine code."""
+    compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    folder, name = Path(compiled.stats.cache_path), function.__qualname__
+
+    def checksum() -> bytes:
+        return _digest(sorted(folder.glob(f"*{name}*.nb[ic]"))).encode()
+
+    seal = folder / f"{name}.sha256"
+    if not seal.exists() or seal.read_bytes() != checksum():
+        compiled.recompile()  # With nothing compiled yet, this only empties the cache.
+    compiled.compile(signature)
+    compiled.disable_compile()
+    if compiled.stats.cache_misses:
+        seal.write_bytes(checksum())
+    return compiled
+
+
 def _compile(function: Callable[..., Any], signature: str) -> Any:
-    """Compile through Numba's disk cache or, if that is unwritable or corrupt, without it."""
+    """Compile through Numba's disk cache or, if that is unwritable, without it."""
     here = Path(__file__).parent
     sources = [*sorted(here.glob("*.py")), here.parent / "_layout.py"]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
     # Numba notices edits only to this file, so the cached name must change with the others.
-    function.__qualname__ += f"_{INSTRUCTION_SET}x{LANES}_{digest}"
+    function.__qualname__ += f"_{INSTRUCTION_SET}x{LANES}_{_digest(sources)}"
     try:
-        return numba.njit(signature, nogil=True, error_model="numpy", cache=True)(function)
+        return _through_cache(function, signature)
     except numba.core.errors.NumbaError:
         raise
     except Exception:
