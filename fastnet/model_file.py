@@ -130,8 +130,9 @@ def _model(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
         settings = dict(description["optimizer"])
         name = options.one_of("optimizer", settings.pop("name"), OPTIMIZERS)
         model.use(OPTIMIZERS[name](**settings))
-    for name in COUNTS:
-        setattr(model, name, options.integer(name, description[name], 0))
+    model.seed, model.epochs, *model.counts[:] = (
+        options.integer(name, description[name], 0) for name in COUNTS
+    )
     for name, view in _tensors(model).items():
         if (tensors[name].shape, tensors[name].dtype) != (view.shape, view.dtype):
             raise ValueError(f"{name} should be {view.dtype} of shape {view.shape}")

@@ -307,13 +307,13 @@ class Network:
 
         if not self._training.acquire(blocking=False):
             raise RuntimeError("this network is already being fitted")
-        before = vars(model).copy()
+        before, steps = vars(model).copy(), model.steps
         try:
             fit = Fit(model, self._backend, self._threads, examples, recipe, rows, next_order)
             model.classes, model.flat_targets = classes, classes is None and np.ndim(y) == 1
             return fit.run()
         except Exception:
-            if model.steps == before["steps"]:  # Nothing was learnt: keep the old optimizer, too.
+            if model.steps == steps:  # Nothing was learnt: keep the old optimizer, too.
                 vars(model).update(before)
             raise
         finally:

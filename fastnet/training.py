@@ -62,6 +62,18 @@ class Recipe:
         if self.early_stopping.monitor == "accuracy" and self.validation.labels is None:
             raise OptionError("early_stopping on accuracy needs y_val to be a vector of labels")
 
+    def regime(self, architecture: Architecture, batch_size: int) -> Regime:
+        choices = architecture.sizes[-1] if architecture.output == "softmax" else 2
+        return Regime(
+            self.optimizer,
+            batch_size,
+            dropped_levels=min(round(self.dropout * DROPOUT_LEVELS), DROPOUT_LEVELS - 1),
+            target_scale=1 - self.label_smoothing,
+            target_floor=self.label_smoothing / choices,
+            loss_scale=self.loss_scale,
+            distortion=self.distortion,
+        )
+
 
 def shuffled(rows: int, seed: int, epoch: int) -> Array:
     """Return a random order of the rows, by a vectorised sort: it beats swapping one at a time."""
@@ -110,25 +122,13 @@ class Fit:
         self.epoch_callbacks = [c for c in recipe.callbacks if not isinstance(c, Every)]
 
         model.use(recipe.optimizer)
-        self.trainer = backend.trainer(model, examples, self._regime(), threads)
+        regime = recipe.regime(model.architecture, self.batch_size)
+        self.trainer = backend.trainer(model, examples, regime, threads)
         self.redraw = redraw
         self.last_good = None if redraw else model.snapshot()
         self.initial_parameters = None if self.last_good is None else self.last_good.parameters
         self.best: Model | None = None
         self.best_score, self.score_to_beat, self.stalled = -math.inf, -math.inf, 0
-
-    def _regime(self) -> Regime:
-        architecture, smoothing = self.model.architecture, self.recipe.label_smoothing
-        choices = architecture.sizes[-1] if architecture.output == "softmax" else 2
-        return Regime(
-            self.recipe.optimizer,
-            self.batch_size,
-            dropped_levels=min(round(self.recipe.dropout * DROPOUT_LEVELS), DROPOUT_LEVELS - 1),
-            target_scale=1 - smoothing,
-            target_floor=smoothing / choices,
-            loss_scale=self.recipe.loss_scale,
-            distortion=self.recipe.distortion,
-        )
 
     def run(self) -> History:
         progress, plans = self.progress, self._plans()
@@ -156,8 +156,7 @@ class Fit:
             warps = self._warps(done * self.batch_size, len(rows))
             total_loss += self.trainer.train_steps(rows, table[done : done + steps], warps)
             done += steps
-            model.steps += steps
-            model.optimizer_steps += steps
+            model.counts += steps
             progress.step += steps
             progress.loss = total_loss / min(self.rows, done * self.batch_size)
             self._check_divergence()
