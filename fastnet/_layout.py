@@ -231,6 +231,7 @@ class Job(ctypes.Structure):
     moment_count: int
     first_decay: float  # Momentum, or Adam's beta1.
     second_decay: float
+    counts: Ints  # The model's two counts of steps. Python could be interrupted before it added.
 
     outputs: Reals
     losses: Reals  # One for each row visited.

@@ -156,7 +156,6 @@ class Fit:
             warps = self._warps(done * self.batch_size, len(rows))
             total_loss += self.trainer.train_steps(rows, table[done : done + steps], warps)
             done += steps
-            model.counts += steps
             progress.step += steps
             progress.loss = total_loss / min(self.rows, done * self.batch_size)
             self._check_divergence()

@@ -143,4 +143,6 @@ def run_job(job: Job) -> None:
     set_float_mode(callers_mode)
     if given(job.new_parameters):
         move_state(job, job.new_parameters, False)
+    if given(job.counts) and job.member == 0:
+        job.counts[0], job.counts[1] = job.counts[0] + job.step, job.counts[1] + job.step
     meet(job, plan.threads)

@@ -92,7 +92,7 @@ class CompiledTrainer:
         self.model, self.call = model, Call(kernels, layout, model, examples.inputs)
         self.losses = self.call.new("losses", self.steps_per_call * batch_size)
         self.call.compare_with(examples)
-        self.call.point(new_parameters=model.parameters, moments=model.moments)
+        self.call.point(new_parameters=model.parameters, moments=model.moments, counts=model.counts)
 
         job = self.call.job
         job.rule, job.moment_count = regime.optimizer.rule, len(decays)

@@ -39,7 +39,8 @@ class Trainer(Protocol):
         """Train the model in place on these rows, with a row of `Step` columns for each batch.
 
         Under a distortion, there is a warp for each row.
-        Return the sum, over the rows, of the loss and the L2 penalty that each met.
+        Add the steps to the model's counts. Return the sum, over the rows, of the loss and the L2
+        penalty that each met.
         """
 
 

@@ -161,8 +161,7 @@ class NumpyTrainer:
                 inputs = regime.distortion.resample(np.asarray(inputs, net.dtype), warps[batch])
             dropout = None
             if regime.dropped_levels:
-                key = noise_key(model) + step
-                dropout = dropout_factors(net, len(rows), regime.dropped_levels, key)
+                dropout = dropout_factors(net, len(rows), regime.dropped_levels, noise_key(model))
             forward = Pass(model, inputs, dropout)
             losses, deltas = forward.score(
                 self.examples, rows, regime.target_scale, regime.target_floor
@@ -176,6 +175,7 @@ class NumpyTrainer:
                 if shrink != 1:
                     w *= shrink
             model.parameters -= self.descent(size, epsilon)
+            model.counts += 1
         return total
 
     def descent(self, size: float, epsilon: float) -> Array:
