@@ -206,7 +206,8 @@ class Job(ctypes.Structure):
     columns: Int32s
     row_starts: Ints
     order: Ints  # The rows to visit; if null, all in turn.
-    rows: int
+    first_row: int
+    rows: int  # Where to stop.
     batch_size: int
 
     warps: Reals  # For each row visited, if the inputs are images to distort.

@@ -80,8 +80,9 @@ def _sum_of_squares(array: Array) -> float:
         return math.inf
     rest, whole = np.split(array.reshape(-1), [array.size % DOT_VALUES])
     whole = whole.reshape(-1, DOT_VALUES)
+    parts = (whole[i : i + DOT_VALUES] for i in range(0, len(whole), DOT_VALUES))  # For Ctrl-C.
     with np.errstate(all="ignore"):
-        return float(np.vecdot(whole, whole).sum() + np.vdot(rest, rest))
+        return float(sum(np.vecdot(part, part).sum() for part in parts) + np.vdot(rest, rest))
 
 
 def reals(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -134,7 +134,7 @@ def run_job(job: Job) -> None:
         return
     callers_mode = get_float_mode()
     set_float_mode(callers_mode | FLUSH_SUBNORMALS)
-    job.step, job.batch_start, job.suspect = 0, 0, 0
+    job.step, job.batch_start, job.suspect = 0, job.first_row, 0
     while job.batch_start < job.rows:
         job.batch_rows = min(job.batch_size, job.rows - job.batch_start)
         run_batch(job)

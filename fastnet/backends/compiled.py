@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnet._layout import CACHE_LINE, Job, Rule, Step
 from fastnet.architecture import Array
-from fastnet.backends.interface import Backend, Regime, noise_key, nonzeros_of, step_work
+from fastnet.backends.interface import Backend, Regime, noise_key, nonzeros_of, row_work, step_work
 from fastnet.backends.plan import Layout, Source, plan_inference, plan_learning
 from fastnet.backends.team import run_together
 from fastnet.data import Examples, Inputs, require_finite
@@ -76,6 +76,21 @@ class Call:
             self.kernels.run(self.address)
         else:
             run_together(self.kernels.run, self.job, self.layout.threads, self)
+
+
+class LongCall(Call):
+    """A forward pass that gives Python, and with it Ctrl-C, a turn after each piece of its rows."""
+
+    pieces: range
+
+    def run(self) -> None:
+        suspect = 0
+        for start in self.pieces:
+            self.job.first_row = start
+            self.job.rows = min(start + self.pieces.step, self.pieces.stop)
+            super().run()
+            suspect |= self.job.suspect
+        self.job.suspect = suspect
 
 
 class CompiledTrainer:
@@ -172,7 +187,13 @@ class CompiledBackend(Backend):
         kernels = self.kernels(model.architecture.dtype)
         source = Source(nonzeros_of(inputs))
         layout = plan_inference(model.architecture, source, kernels.lanes, len(inputs), threads)
-        call, net = Call(kernels, layout, model, inputs), model.architecture
+        net = model.architecture
+        piece = CALL_WORK * kernels.lanes * layout.threads // row_work(net, source.nonzeros) + 1
+        if len(inputs) <= piece:
+            call = Call(kernels, layout, model, inputs)
+        else:
+            call = LongCall(kernels, layout, model, inputs)
+            call.pieces = range(0, len(inputs), piece)
         if isinstance(inputs, np.ndarray) and inputs.flags.aligned:
             call.job.in_place = inputs.dtype == net.dtype and net.input_scale == 1
         return call

@@ -1,6 +1,7 @@
 """What a backend offers. All control flow lives above this, and all data is already checked."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -81,12 +82,18 @@ def noise_key(model: Model) -> int:
     return (model.seed * 0x2545F4914F6CDD1D) % 2**62 + model.steps
 
 
-def step_work(architecture: Architecture, batch_size: int, nonzeros: int | None = None) -> int:
-    """Estimate a step's multiply-adds, for dense inputs or sparse ones with `nonzeros` a row."""
+@lru_cache(maxsize=256)
+def row_work(architecture: Architecture, nonzeros: int | None = None) -> int:
+    """Estimate a row's multiply-adds forwards, if it is dense or has `nonzeros` entries."""
     sizes = architecture.sizes
     used = sizes if nonzeros is None else (2 * nonzeros, *sizes[1:])
-    row = sum((fan_in + 1) * width for fan_in, width in pairwise(used)) + 32 * sum(used)
-    return 3 * (row * batch_size + UPDATE_ROWS * architecture.parameter_count)
+    return sum((fan_in + 1) * width for fan_in, width in pairwise(used)) + 32 * sum(used)
+
+
+def step_work(architecture: Architecture, batch_size: int, nonzeros: int | None = None) -> int:
+    """Likewise, a training step's."""
+    rows = row_work(architecture, nonzeros) * batch_size
+    return 3 * (rows + UPDATE_ROWS * architecture.parameter_count)
 
 
 def nonzeros_of(inputs: Inputs) -> int | None:
