@@ -10,6 +10,7 @@ import numpy as np
 
 from fastnet._layout import DROPOUT_LEVELS, Step
 from fastnet.architecture import Architecture, Array
+from fastnet.backends.crowding import crowding
 from fastnet.backends.interface import Backend, Regime
 from fastnet.callbacks import Callback, EarlyStopping, Every, History, Progress
 from fastnet.data import Examples
@@ -122,13 +123,19 @@ class Fit:
         self.epoch_callbacks = [c for c in recipe.callbacks if not isinstance(c, Every)]
 
         model.use(recipe.optimizer)
-        regime = recipe.regime(model.architecture, self.batch_size)
-        self.trainer = backend.trainer(model, examples, regime, threads)
+        self.team = 0
+        self._size_team()
         self.redraw = redraw
         self.last_good = None if redraw else model.snapshot()
         self.initial_parameters = None if self.last_good is None else self.last_good.parameters
         self.best: Model | None = None
         self.best_score, self.score_to_beat, self.stalled = -math.inf, -math.inf, 0
+
+    def _size_team(self) -> None:
+        if (team := crowding.allow(self.threads)) != self.team:
+            regime = self.recipe.regime(self.model.architecture, self.batch_size)
+            self.trainer = self.backend.trainer(self.model, self.examples, regime, team)
+            self.team = team
 
     def run(self) -> History:
         progress, plans = self.progress, self._plans()
@@ -151,6 +158,7 @@ class Fit:
         model.epochs += 1
         done, total_loss = 0, 0.0
         while done < self.epoch_steps and not progress.stopped:
+            self._size_team()
             steps = min(self.epoch_steps - done, self._steps_before_pause())
             rows = order[done * self.batch_size : (done + steps) * self.batch_size]
             warps = self._warps(done * self.batch_size, len(rows))

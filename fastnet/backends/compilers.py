@@ -6,7 +6,6 @@ BackendError.
 
 import os
 import sys
-import threading
 from collections.abc import Callable
 from importlib import import_module, util
 from pathlib import Path
@@ -16,8 +15,6 @@ from typing import cast
 from fastnet import options
 from fastnet.backends.compiled import Kernels
 from fastnet.backends.interface import BackendError
-
-_importing = threading.Lock()
 
 
 def cython_instruction_sets() -> list[str]:
@@ -57,10 +54,7 @@ def numba() -> tuple[str, Callable[[str], Kernels]]:
 def _import_loops(precision: str, module: str) -> ModuleType:
     """Import from a copy of the loops' package whose name tells the primitives the precision."""
     package = f"fastnet._loops_{precision}"
-    with _importing:
-        if package not in sys.modules:
-            source = Path(__file__).parents[1] / "_loops" / "__init__.py"
-            spec = util.spec_from_file_location(package, source)
-            assert spec is not None
-            sys.modules[package] = util.module_from_spec(spec)
+    spec = util.spec_from_file_location(package, Path(__file__).parents[1] / "_loops/__init__.py")
+    assert spec is not None
+    sys.modules.setdefault(package, util.module_from_spec(spec))  # No lock, for a fork to strand.
     return import_module(f"{package}.{module}")

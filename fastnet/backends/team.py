@@ -4,13 +4,15 @@ import ctypes
 import math
 import os
 import threading
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from fastnet._layout import CACHE_LINE, Job, Signal
+from fastnet.backends.crowding import crowding
 
-CGROUPS = Path("/sys/fs/cgroup")
+CGROUPS, MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def default_threads() -> int:
@@ -23,13 +25,26 @@ def default_threads() -> int:
 
 @cache
 def _quota() -> int:
-    """Return the cores that this process's control group may use, or 0 if it has no limit."""
-    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+    """Return the cores that this process's control groups may use, or 0 if they have no limit."""
+    try:
+        memberships = [line.split(":", 2) for line in MEMBERSHIPS.read_text().splitlines()]
+    except OSError:
+        return 0
+    limits = []
+    for _, controllers, group in memberships:
+        if not controllers or "cpu" in controllers.split(","):  # Version 2, or version 1.
+            folder = Path(group.lstrip("/"))
+            limits += [_limit(CGROUPS / controllers / part) for part in (folder, *folder.parents)]
+    return min((limit for limit in limits if limit > 0), default=0)
+
+
+def _limit(group: Path) -> int:
+    for names in ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]:
         try:
-            quota, period = (int(n) for name in names for n in (CGROUPS / name).read_text().split())
-        except (OSError, ValueError):  # The other version of cgroups, or a quota of "max".
+            quota, period = (int(n) for name in names for n in (group / name).read_text().split())
+        except (OSError, ValueError):  # The other version's files, or a quota of "max".
             continue
-        return max(0, math.ceil(quota / period))
+        return math.ceil(quota / period)
     return 0
 
 
@@ -42,13 +57,16 @@ def run_together(run: Callable[[int], None], job: Job, threads: int, memory: obj
     signals = (ctypes.c_int64 * Signal.COUNT)()
     job.signals = ctypes.addressof(signals)
     failures: list[BaseException] = []
+    waits, began = [0.0] * threads, time.perf_counter()
 
     def work(member: int, memory: object) -> None:
         try:
             own = Job.from_buffer_copy(job)
             ctypes.resize(own, ctypes.sizeof(Job) + 2 * CACHE_LINE)  # Share no line with another.
             own.member = member
+            idle = _idle_time()
             run(ctypes.addressof(own))
+            waits[member] = _idle_time() - idle
             if own.suspect:
                 job.suspect = 1
         except BaseException as error:
@@ -68,3 +86,9 @@ def run_together(run: Callable[[int], None], job: Job, threads: int, memory: obj
             worker.join()
     if failures:
         raise failures[0]
+    crowding.record(threads, time.perf_counter() - began, max(waits))
+
+
+def _idle_time() -> float:
+    """Read a clock that runs only while this thread has no core."""
+    return time.perf_counter() - time.thread_time()

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from fastnet._layout import Plan
 from fastnet.backends import compiled, plan
+from fastnet.backends.crowding import Crowding
 
 
 def forget_plans():
@@ -42,6 +43,7 @@ class Probe:
         monkeypatch.setattr(compiled.Call, "__init__", prepare_and_look)
         monkeypatch.setattr(compiled.Call, "new", lambda *arguments: probe.fill(new(*arguments)))
         monkeypatch.setattr(compiled, "run_together", count_and_run)
+        monkeypatch.setattr(Crowding, "allow", lambda self, threads: threads)
         monkeypatch.setattr(plan, "WORK_PER_THREAD", 1)
         monkeypatch.setattr(plan, "STEP_WORK_PER_THREAD", 1)
         forget_plans()
