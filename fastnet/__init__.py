@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastnet.backends import BackendError, available_backends
 from fastnet.callbacks import EarlyStopping, Every, History, Progress
+from fastnet.checkpoints import Checkpoint
 from fastnet.distortion import Distortion
 from fastnet.loading import load
 from fastnet.model_file import ModelFileError
@@ -22,6 +23,7 @@ __all__ = [
     "Adam",
     "AdamW",
     "BackendError",
+    "Checkpoint",
     "Constant",
     "Cosine",
     "Distortion",

@@ -2,15 +2,16 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastnet import data, model_file, options, targets
+from fastnet import checkpoints, data, model_file, options, targets
 from fastnet.architecture import Array, describe
-from fastnet.backends import get_backend
+from fastnet.backends import get_backend, why_missing
 from fastnet.backends.team import default_threads
 from fastnet.callbacks import Callback, EarlyStopping, History, as_callbacks, as_early_stopping
 from fastnet.data import Examples
@@ -67,7 +68,8 @@ class Network:
         self._attach(model, backend, n_threads)
 
     def _attach(self, model: Model, backend: str, n_threads: int | None) -> None:
-        self._model, self._training = model, threading.Lock()
+        self._model = model
+        self._fit_locks: dict[int, threading.Lock] = {}  # By process: a fork inherits no fit.
         self._configure(backend, n_threads)
 
     def _configure(self, backend: str, n_threads: int | None) -> None:
@@ -84,9 +86,16 @@ class Network:
         network._attach(model, backend, n_threads)
         return network
 
+    @classmethod
+    def _unpickled(cls, model: Model, backend: str, n_threads: int | None) -> Self:
+        if backend != "auto" and (reason := why_missing(backend)):  # The model must not be lost.
+            warnings.warn(f"using backend='auto', because {reason}", RuntimeWarning, stacklevel=2)
+            backend = "auto"
+        return cls._holding(model, backend, n_threads)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Store the choice of backend, not the outcome: another machine may have another best.
-        return self._holding, (self._model, self._backend_choice, self._thread_choice)
+        return self._unpickled, (self._model, self._backend_choice, self._thread_choice)
 
     def __repr__(self) -> str:
         return (
@@ -272,6 +281,7 @@ class Network:
             Stops when the validation score stalls, and returns to the best epoch.
         callbacks : callables
             Each is given a `Progress` after every epoch. Wrap one in `Every` to count steps.
+            A `Checkpoint` also resumes the fit that its file holds.
         classes : sequence, optional
             Each output unit's label, for a first fit whose `y` does not hold them all.
         shuffle : bool
@@ -305,19 +315,20 @@ class Network:
         def next_order() -> Array:
             return shuffled(rows, model.seed, model.epochs) if shuffle else np.arange(rows)
 
-        if not self._training.acquire(blocking=False):
+        lock = self._fit_locks.setdefault(os.getpid(), threading.Lock())
+        if not lock.acquire(blocking=False):
             raise RuntimeError("this network is already being fitted")
         before, steps = vars(model).copy(), model.steps
         try:
             fit = Fit(model, self._backend, self._threads, examples, recipe, rows, next_order)
             model.classes, model.flat_targets = classes, classes is None and np.ndim(y) == 1
-            return fit.run()
+            return checkpoints.run(fit, shuffle)
         except Exception:
             if model.steps == steps:  # Nothing was learnt: keep the old optimizer, too.
                 vars(model).update(before)
             raise
         finally:
-            self._training.release()
+            lock.release()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a safetensors file that `fastnet.load` opens. An old file is replaced whole."""

@@ -128,6 +128,7 @@ class Fit:
         self.redraw = redraw
         self.last_good = None if redraw else model.snapshot()
         self.initial_parameters = None if self.last_good is None else self.last_good.parameters
+        self.steps_so_far, self.loss_so_far = 0, 0.0  # In this epoch, where a fit may resume.
         self.best: Model | None = None
         self.best_score, self.score_to_beat, self.stalled = -math.inf, -math.inf, 0
 
@@ -150,27 +151,20 @@ class Fit:
 
     def _run_epoch(self, rates: Array, table: Array) -> None:
         model, progress, began = self.model, self.progress, time.perf_counter()
-        if self.last_good is not None and progress.epoch > 1:
-            if progress.epoch == 2:  # Until now, last_good has held them.
+        if self.last_good is not None and progress.step:
+            if self.initial_parameters is self.last_good.parameters:
                 self.initial_parameters = self.last_good.parameters.copy()
             self.last_good.assign(model)
         order = self.next_order()
         model.epochs += 1
-        done, total_loss = 0, 0.0
-        while done < self.epoch_steps and not progress.stopped:
-            self._size_team()
-            steps = min(self.epoch_steps - done, self._steps_before_pause())
-            rows = order[done * self.batch_size : (done + steps) * self.batch_size]
-            warps = self._warps(done * self.batch_size, len(rows))
-            total_loss += self.trainer.train_steps(rows, table[done : done + steps], warps)
-            done += steps
-            progress.step += steps
-            progress.loss = total_loss / min(self.rows, done * self.batch_size)
-            self._check_divergence()
+        while self.steps_so_far < self.epoch_steps and not progress.stopped:
+            self._take_steps(order, table)
             for callback in self.step_callbacks:
                 if progress.step % callback.steps == 0:
                     callback(progress)
 
+        done, progress.loss = self.steps_so_far, self._mean_so_far()
+        self.steps_so_far, self.loss_so_far = 0, 0.0
         progress.history.loss.append(progress.loss)
         progress.history.rate.append(float(rates[done - 1]))
         if self.recipe.validation is not None:
@@ -180,6 +174,22 @@ class Fit:
             self._track_best(self.recipe.early_stopping)
         for epoch_callback in self.epoch_callbacks:
             epoch_callback(progress)
+
+    def _take_steps(self, order: Array, table: Array) -> None:
+        """Make one call to the backend."""
+        self._size_team()
+        done = self.steps_so_far
+        steps = min(self.epoch_steps - done, self._steps_before_pause())
+        rows = order[done * self.batch_size : (done + steps) * self.batch_size]
+        warps = self._warps(done * self.batch_size, len(rows))
+        self.loss_so_far += self.trainer.train_steps(rows, table[done : done + steps], warps)
+        self.steps_so_far += steps
+        self.progress.step += steps
+        self.progress.loss = self._mean_so_far()
+        self._check_divergence()
+
+    def _mean_so_far(self) -> float:
+        return self.loss_so_far / min(self.rows, self.steps_so_far * self.batch_size)
 
     def _plans(self) -> Iterator[tuple[Array, Array]]:
         """Yield each epoch's rates, and its table of coefficients."""
@@ -191,7 +201,8 @@ class Fit:
                 rates = np.full(epochs * steps, recipe.optimizer.rate)
             else:  # It may depend on what the callbacks have seen.
                 rates = self._rates()
-            table = recipe.optimizer.coefficients(rates, self.model.optimizer_steps)
+            earlier = self.model.optimizer_steps - self.steps_so_far
+            table = recipe.optimizer.coefficients(rates, earlier)
             table[:, Step.L2] = self._l2(self.batch_size)
             if last_rows < self.batch_size:
                 table[steps - 1 :: steps, Step.L2] = self._l2(last_rows)
@@ -202,7 +213,8 @@ class Fit:
         return self.recipe.l2 + self.recipe.batch_l2 / batch_rows
 
     def _rates(self) -> Array:
-        steps = np.arange(self.progress.step, self.progress.step + self.epoch_steps)
+        first = self.progress.step - self.steps_so_far
+        steps = np.arange(first, first + self.epoch_steps)
         factors = np.asarray(self.recipe.schedule(steps, self.epoch_steps, self.recipe.epochs))
         if factors.shape != steps.shape or not factors.min() >= 0:
             raise ValueError(

@@ -1,0 +1,1 @@
+"""Tests of Network, its training loop and its three backends."""
