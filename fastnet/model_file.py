@@ -1,6 +1,8 @@
 """The model file: safetensors with a JSON description. docs/saving.md specifies it."""
 
+import errno
 import json
+import math
 import os
 import shutil
 import zlib
@@ -20,6 +22,7 @@ from fastnet.optimizers import OPTIMIZERS
 FORMAT_VERSION = 1
 COUNTS = "seed", "epochs", "steps", "optimizer_steps"
 EXTRA = "extra."  # Starts the name of each tensor that is not the model's own.
+SPARE_NUMBERS = 2**30  # The most that extras may hold, beyond four copies of the parameters.
 
 
 class ModelFileError(ValueError):
@@ -65,18 +68,22 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Model, Extras]:
     """Return the kind of object that was stored, its model, and whatever else it stored."""
     from safetensors import safe_open
 
+    if _is_special(Path(path)):  # Opening a pipe could wait for ever.
+        raise ModelFileError(f"{path} is a device or a pipe, not a model file")
     Path(path).open("rb").close()  # For the usual errors, which name the file.
     with reporting_damage(path):
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             _check_version(path, metadata.get("fastnet_format"))
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            description, names = json.loads(metadata["description"]), file.keys()
+            architecture = describe(**description["architecture"])
+            _check_sizes(architecture, {n: math.prod(file.get_slice(n).get_shape()) for n in names})
+            tensors = {name: file.get_tensor(name) for name in names}
         if _checksum(metadata["description"], tensors) != metadata["crc32"]:
             raise ValueError("its checksum does not match its contents")
-        description = json.loads(metadata["description"])
         extra = {name[len(EXTRA) :]: tensors[name] for name in tensors if name.startswith(EXTRA)}
         extras = Extras(description.get("extras", {}), extra)
-        return description["kind"], _model(description, tensors), extras
+        return description["kind"], _model(architecture, description, tensors), extras
 
 
 @contextmanager
@@ -92,7 +99,7 @@ def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ModelFileError(f"{path} is damaged, or is not a safetensors file: {error}") from None
     except KeyError as error:
         raise ModelFileError(f"{path} is damaged: it lacks {error}") from None
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, IndexError, RecursionError) as error:
         raise ModelFileError(f"{path} is damaged: {error}") from None
 
 
@@ -104,6 +111,16 @@ def _check_version(path: str | os.PathLike[str], version: str | None) -> None:
             f"{path} has format {version}, but this release reads formats up to {FORMAT_VERSION}: "
             f"upgrade fastnet"
         )
+
+
+def _check_sizes(architecture: Architecture, sizes: dict[str, int]) -> None:
+    """Compare the header with the architecture, before anything large is read or allocated."""
+    count, extra = architecture.parameter_count, sum(sizes[n] for n in sizes if n.startswith(EXTRA))
+    own = sum(sizes.values()) - extra
+    if own < count:
+        raise ValueError(f"it holds too few numbers for sizes {list(architecture.sizes)}")
+    if own > 3 * count or extra > 4 * count + SPARE_NUMBERS:  # Weights, and two moments at most.
+        raise ValueError(f"it holds too many numbers for sizes {list(architecture.sizes)}")
 
 
 def _tensors(model: Model) -> dict[str, Array]:
@@ -120,10 +137,9 @@ def _checksum(description: str, tensors: dict[str, Array]) -> str:
     return f"{checksum:08x}"
 
 
-def _model(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
-    architecture = describe(**description["architecture"])
-    if architecture.parameter_count > sum(tensor.size for tensor in tensors.values()):
-        raise ValueError(f"it holds too few numbers for sizes {list(architecture.sizes)}")
+def _model(
+    architecture: Architecture, description: dict[str, Any], tensors: dict[str, Array]
+) -> Model:
     model = Model(architecture, architecture.allocate(), 0, _classes(description, architecture))
     model.flat_targets = bool(description["flat_targets"])
     if description["optimizer"] is not None:
@@ -143,12 +159,23 @@ def _model(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
 def _classes(description: dict[str, Any], architecture: Architecture) -> Array | None:
     if description["classes"] is None:
         return None
-    classes = np.array(description["classes"], description["class_dtype"])
+    dtype = description["class_dtype"]
+    if dtype is not None and np.dtype(dtype).kind not in "biuf":  # Text's could be of any size.
+        raise ValueError(f"class_dtype must be a type of number; got {dtype!r}")
+    classes = np.array(description["classes"], dtype)
     return targets.as_classes(classes, architecture)
+
+
+def _is_special(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
 
 
 def _replace_file(path: Path, contents: bytes) -> None:
     """Write a file so that, whatever happens, the path holds the old contents or the new."""
+    if _is_special(path):
+        raise OSError(errno.EINVAL, "Cannot replace a device or a pipe", str(path))
+    if path.exists() and not os.access(path, os.W_OK):  # A rename would not ask.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     target = path.resolve()  # Write through a link, rather than over it.
     temporary = target.with_name(f".fastnet-{os.urandom(6).hex()}.tmp")
     try:
