@@ -1,7 +1,6 @@
 """Network: the object that users hold."""
 
 import os
-import threading
 import warnings
 from collections.abc import Iterable
 from typing import Any, Self
@@ -22,7 +21,7 @@ from fastnet.optimizers import Adam, Optimizer, as_optimizer
 from fastnet.prediction import Predictor
 from fastnet.schedules import Schedule, as_schedule
 from fastnet.sparse import SparseRows
-from fastnet.training import Fit, Recipe, shuffled
+from fastnet.training import Fit, Recipe, only_fit_of, shuffled
 
 
 class Network:
@@ -69,7 +68,6 @@ class Network:
 
     def _attach(self, model: Model, backend: str, n_threads: int | None) -> None:
         self._model = model
-        self._fit_locks: dict[int, threading.Lock] = {}  # By process: a fork inherits no fit.
         self._configure(backend, n_threads)
 
     def _configure(self, backend: str, n_threads: int | None) -> None:
@@ -315,20 +313,16 @@ class Network:
         def next_order() -> Array:
             return shuffled(rows, model.seed, model.epochs) if shuffle else np.arange(rows)
 
-        lock = self._fit_locks.setdefault(os.getpid(), threading.Lock())
-        if not lock.acquire(blocking=False):
-            raise RuntimeError("this network is already being fitted")
-        before, steps = vars(model).copy(), model.steps
-        try:
-            fit = Fit(model, self._backend, self._threads, examples, recipe, rows, next_order)
-            model.classes, model.flat_targets = classes, classes is None and np.ndim(y) == 1
-            return checkpoints.run(fit, shuffle)
-        except Exception:
-            if model.steps == steps:  # Nothing was learnt: keep the old optimizer, too.
-                vars(model).update(before)
-            raise
-        finally:
-            lock.release()
+        with only_fit_of(self):
+            before, steps = vars(model).copy(), model.steps
+            try:
+                fit = Fit(model, self._backend, self._threads, examples, recipe, rows, next_order)
+                model.classes, model.flat_targets = classes, classes is None and np.ndim(y) == 1
+                return checkpoints.run(fit, shuffle)
+            except Exception:
+                if model.steps == steps:  # Nothing was learnt: keep the old optimizer too.
+                    vars(model).update(before)
+                raise
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a safetensors file that `fastnet.load` opens. An old file is replaced whole."""

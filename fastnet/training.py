@@ -1,8 +1,10 @@
 """The one epoch loop: shuffle, schedule, validate, stop, call back."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -74,6 +76,22 @@ class Recipe:
             loss_scale=self.loss_scale,
             distortion=self.distortion,
         )
+
+
+_claims: dict[tuple[int, int], object] = {}
+
+
+@contextmanager
+def only_fit_of(owner: object) -> Iterator[None]:
+    """Refuse a second fit while this one runs. A forked child inherits no fit, so it may."""
+    key, claim = (os.getpid(), id(owner)), object()
+    try:
+        if _claims.setdefault(key, claim) is not claim:
+            raise RuntimeError(f"this {type(owner).__name__} is already being fitted")
+        yield
+    finally:
+        if _claims.get(key) is claim:
+            del _claims[key]
 
 
 def shuffled(rows: int, seed: int, epoch: int) -> Array:

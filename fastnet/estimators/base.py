@@ -20,6 +20,7 @@ from fastnet.estimators.stochastic import Stochastic
 from fastnet.estimators.weights import Weights
 from fastnet.model import Model
 from fastnet.options import OptionError
+from fastnet.training import only_fit_of
 
 Given = tuple[Any, Any, Any]  # X, y and sample weights, as the user passed them.
 
@@ -91,14 +92,15 @@ class BaseMLP(Parameters):
         return self._fit(given, partial=False)
 
     def _fit(self, given: list[Given], partial: bool, classes: Any = None) -> Self:
-        before = vars(self).copy()
-        try:
-            solver = self._prepare(given, partial, classes)
-        except BaseException:  # Refused data must leave a fitted model as it was.
-            self.__dict__ = before
-            raise
-        del before  # A refit need not hold two models.
-        solver.run()
+        with only_fit_of(self):
+            before = vars(self).copy()
+            try:
+                solver = self._prepare(given, partial, classes)
+            except BaseException:  # Refused data must leave a fitted model as it was.
+                self.__dict__ = before
+                raise
+            del before  # A refit need not hold two models.
+            solver.run()
         return self
 
     def _prepare(self, given: list[Given], partial: bool, classes: Any) -> Lbfgs | Stochastic:

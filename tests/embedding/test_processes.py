@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import fastnet
 from fastnet import Network
 from fastnet.backends import compiled as calls
 from fastnet.backends import crowding, team
@@ -55,6 +56,20 @@ def test_a_fork_in_the_middle_of_another_threads_fit(compiled):
         finally:
             done.set()
     assert (child.exitcode, fit.exception()) == (0, None)
+
+
+def test_an_estimator_takes_one_fit_at_a_time_too():
+    estimator, refusals = fastnet.MLPRegressor(2), []
+
+    class Nosy(list):  # Reading it is the first thing that a fit does.
+        def __array__(self, *arguments, **keywords):
+            with pytest.raises(RuntimeError, match="MLPRegressor is already being fitted") as error:
+                estimator.fit([[0]], [0])
+            refusals.append(error)
+            return np.array(list(self))
+
+    estimator.partial_fit(Nosy([[0.0], [1.0]]), [0, 1]).partial_fit([[0.0]], [0])
+    assert refusals
 
 
 def train_in_worker(backend):
