@@ -59,7 +59,7 @@ def test_a_fork_in_the_middle_of_another_threads_fit(compiled):
 
 
 def test_an_estimator_takes_one_fit_at_a_time_too():
-    estimator, refusals = fastnet.MLPRegressor(2), []
+    estimator, refusals = fastnet.MLPRegressor(), []
 
     class Nosy(list):  # Reading it is the first thing that a fit does.
         def __array__(self, *arguments, **keywords):
