@@ -147,7 +147,7 @@ class Stochastic:
     def _carry_on(self) -> None:
         """Take over whatever state of earlier calls still applies."""
         estimator, model, memory = self.estimator, self.model, self.memory
-        if len(model.moments) == len(self.optimizer.decays):
+        if model.moments.shape == (len(self.optimizer.decays), len(model.parameters)):
             model.optimizer = self.optimizer  # A new rate or decay keeps the moments.
         if estimator.dropout and not model.seed:
             model.seed = int(self.random.randint(1, 2**31 - 1))

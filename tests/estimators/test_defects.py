@@ -166,6 +166,14 @@ def test_divergence_stops_the_fit_and_names_the_epoch(regression):
     assert_array_equal(estimator.predict(X), best.predict(X))
 
 
+def test_divergence_without_momentum(regression):
+    estimator = regression.ours(solver="sgd", momentum=0, learning_rate_init=100)
+    with pytest.raises(DivergenceError):
+        estimator.fit(*regression[:2])
+    with pytest.warns(ConvergenceWarning, match="diverged in epoch"):
+        estimator.set_params(early_stopping=True).fit(*regression[:2])
+
+
 def test_a_trained_model_survives_a_batch_that_diverges(regression, same_weights):
     X, y = regression[:2]
     estimator, untouched = (regression.ours(shuffle=False).fit(X, y) for _ in range(2))
