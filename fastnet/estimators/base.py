@@ -113,10 +113,13 @@ class BaseMLP(Parameters):
         units, output = self._learn_outputs(answers, y, classes, partial)
         if not hasattr(self, "_memory"):
             self._memory = Memory()
+        dtype = self.dtype
+        if dtype is None and self.solver == "lbfgs":
+            dtype = "float64"  # As in scikit-learn: rounding would end the line searches early.
         if warm:
-            held, redraw = weights.current(self, output), None
+            held, redraw = weights.current(self, output, dtype), None
         else:
-            held, redraw = self._draw(matrix, units, output)
+            held, redraw = self._draw(matrix, units, output, dtype)
         net = held.model.architecture
         if net.sizes[-1] != units:
             raise ValueError(f"y needs {units} outputs, but the weights have {net.sizes[-1]}")
@@ -145,9 +148,10 @@ class BaseMLP(Parameters):
                 "X_val and y_val need early_stopping=True, and solver 'adam' or 'sgd'"
             )
 
-    def _draw(self, matrix: Any, units: int, output: str) -> tuple[Weights, Callable[[], Array]]:
+    def _draw(
+        self, matrix: Any, units: int, output: str, dtype: Any
+    ) -> tuple[Weights, Callable[[], Array]]:
         """Return new weights, and a way to draw the same parameters again."""
-        dtype = self.dtype
         if dtype is None:
             dtype = "float32" if matrix.dtype == np.float32 else "float64"
         hidden = hidden_widths("hidden_layer_sizes", self.hidden_layer_sizes)
@@ -185,7 +189,8 @@ class BaseMLP(Parameters):
     def _current(self) -> Weights:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return weights.current(self, getattr(self, "out_activation_", None) or self._usual_output())
+        output = getattr(self, "out_activation_", None) or self._usual_output()
+        return weights.current(self, output, self.dtype)
 
     def _forward(self, held: Weights, X: Any, model: Model | None = None) -> Array:
         backend, threads = held.engine(self.backend, self.n_threads)

@@ -77,7 +77,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     scoring : str or callable, optional
         What early stopping watches: "loss", a scorer or a scorer's name. By default, `score`.
     dtype : {"float32", "float64"}, optional
-        The precision of the model. By default float32 for float32 data, else float64.
+        The precision of the model. By default float64, except that "adam" and "sgd" train
+        float32 data in float32.
     backend : {"auto", "cython", "numba", "numpy"}
     n_threads : int, optional
         As for `fastnet.Network`.

@@ -52,10 +52,8 @@ class Lbfgs:
         estimator.n_iter_ = 0
         limits = {"maxiter": estimator.max_iter, "maxfun": estimator.max_fun, "gtol": estimator.tol}
         try:
-            with (
-                _cores_for(self.backend),
-                np.errstate(over="ignore", invalid="ignore"),
-            ):  # A trial step may go too far.
+            # A trial step may go too far, and overflow.
+            with _cores_for(self.backend), np.errstate(over="ignore", invalid="ignore"):
                 result = minimize(
                     self._loss_and_gradient,
                     self.accepted,

@@ -71,37 +71,38 @@ def drawn(architecture: Architecture, random: np.random.RandomState) -> Weights:
     return weights
 
 
-def current(estimator: Parameters, output: str) -> Weights:
-    """Return the model that the estimator's attributes describe now. It changes nothing."""
+def current(estimator: Parameters, output: str, dtype: DTypeLike | None) -> Weights:
+    """Return the model that the estimator's attributes describe now. It changes nothing.
+
+    Without a `dtype`, it has the precision of the weights.
+    """
     held: Weights | None = getattr(estimator, "_weights", None)
     if held is not None and held.shown_by(estimator):
         net = held.model.architecture
         if (
             net.activation == ACTIVATIONS.get(estimator.activation)
             and net.output == OUTPUTS.get(output)
-            and (estimator.dtype is None or net.dtype == estimator.dtype)
+            and (dtype is None or net.dtype == dtype)
         ):
             return held
-    return _copied(estimator, output, None if held is None else held.model)
+    return _copied(estimator, output, dtype, None if held is None else held.model)
 
 
-def _copied(estimator: Parameters, output: str, earlier: Model | None) -> Weights:
+def _copied(
+    estimator: Parameters, output: str, dtype: DTypeLike | None, earlier: Model | None
+) -> Weights:
     coefs = [data.numbers(f"coefs_[{i}]", array) for i, array in enumerate(estimator.coefs_)]
     if not coefs or any(array.ndim != 2 for array in coefs):
         raise ValueError("coefs_ must list a matrix of shape (fan_in, fan_out) for each layer")
     if len(estimator.intercepts_) != len(coefs):
         raise ValueError(f"intercepts_ must list {len(coefs)} vectors, one for each of coefs_")
-    dtype = estimator.dtype
     if dtype is None:
         dtype = "float32" if all(array.dtype == np.float32 for array in coefs) else "float64"
     sizes = [len(coefs[0]), *(array.shape[1] for array in coefs)]
     net = architecture_of(sizes, estimator.activation, output, dtype)
 
     model = Model(net, net.allocate(), seed=0)
-    if earlier and (earlier.architecture.sizes, earlier.architecture.dtype) == (
-        net.sizes,
-        net.dtype,
-    ):
+    if earlier and earlier.architecture.sizes == net.sizes and earlier.architecture.dtype == dtype:
         model = replace(earlier, architecture=net, parameters=model.parameters)
     weights = Weights(model)
     for name, views in ("coefs_", weights.coefs), ("intercepts_", weights.intercepts):

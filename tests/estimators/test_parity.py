@@ -129,6 +129,17 @@ def test_lbfgs_reaches_the_same_loss(problem, backend):
         assert ours.loss_ == pytest.approx(theirs.loss_, rel=1e-4)
 
 
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_lbfgs_trains_float32_data_in_float64(regression, same_weights, warm_start):
+    X, y = regression.X.astype(np.float32), regression.y
+    ours, theirs = (make().fit(X, y) for make in (regression.ours, regression.theirs))
+    for estimator in ours, theirs:
+        estimator.set_params(solver="lbfgs", warm_start=warm_start).fit(X, y)
+    assert ours.predict(X).dtype == theirs.predict(X).dtype == np.float64
+    same_weights(ours, theirs, 1e-3)
+    assert ours.set_params(dtype="float32").fit(X, y).coefs_[0].dtype == np.float32
+
+
 def test_signatures_and_tags(problem):
     ours, theirs = problem.ours(), problem.theirs()
     assert get_tags(ours) == get_tags(theirs)
