@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_array, csr_matrix, issparse
 from scipy.special import log_expit, log_softmax
+from sklearn import get_config
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
@@ -151,7 +152,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         outputs = self._forward(held, X)
         if _is_multilabel(held.model.architecture):
             chosen = (outputs > 0.5).astype(np.int64)
-            return csr_matrix(chosen) if self._sparse_labels else chosen
+            if not self._sparse_labels:
+                return chosen
+            as_array = get_config().get("sparse_interface") == "sparray"
+            return csr_array(chosen) if as_array else csr_matrix(chosen)
         classes = self._classes(outputs.shape[1])
         return (
             classes.repeat(len(outputs)) if len(classes) == 1 else classes[class_indices(outputs)]

@@ -22,7 +22,9 @@ def find_classes(y: Array, listed: Any = None) -> Array:
         )
     if listed is not None:
         return unique_labels(listed)
-    return np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y)
+    if y.ndim == 2:
+        return np.arange(y.shape[1])
+    return np.array(sorted(set(y))) if y.dtype == object else np.unique(y)
 
 
 def require_same_classes(known: Array, listed: Any, y: Array, partial: bool) -> None:

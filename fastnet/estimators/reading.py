@@ -37,7 +37,12 @@ def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
         return validate_data(estimator, X, reset=reset, skip_check_array=True)
     try:
         return validate_data(
-            estimator, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False
+            estimator,
+            X,
+            reset=reset,
+            accept_sparse=True,  # A data frame of sparse columns becomes a sparse matrix.
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=False,
         )
     except ValueError as error:
         if "convert" in str(error):
@@ -77,8 +82,8 @@ def _refuse_gaps_in_text(name: str, y: Any) -> None:
     """Name a missing label among strings, before NumPy makes a class called "nan" of it."""
     if isinstance(y, list | tuple) or np.asarray(y).dtype == object:
         labels = np.asarray(y, object)
-        if labels.ndim == 1 and any(isinstance(label, str) for label in labels):
-            as_labels(name, labels)
+        if labels.shape[1:] in ((), (1,)) and any(isinstance(label, str) for label in labels.flat):
+            as_labels(name, labels.ravel())
 
 
 def row_weights(name: str, weights: Any, rows: int) -> Array | None:

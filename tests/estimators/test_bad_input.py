@@ -107,8 +107,10 @@ def test_labels_with_gaps_are_refused(binary):
     for missing in None, np.nan, pd.NA:
         with pytest.raises(ValueError, match=r"y\[0\] is|NaN"):
             binary.ours().fit(binary.X, pd.Series([missing, *binary.y[1:]], dtype=object))
-    with pytest.raises(ValueError, match=r"y\[0\] is|NaN"):
-        binary.ours().fit(binary.X, [np.nan, *binary.y[1:].tolist()])
+    labels = [np.nan, *binary.y[1:].tolist()]
+    for y in labels, [[label] for label in labels]:
+        with pytest.raises(ValueError, match=r"y\[0\] is"):
+            binary.ours().fit(binary.X, y)
 
 
 def test_warnings_point_at_the_caller(regression):

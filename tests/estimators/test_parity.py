@@ -3,7 +3,9 @@
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import ParameterSampler
@@ -74,6 +76,14 @@ def test_sparse_inputs(binary, container, backend):
     X, options = container(binary.X * (binary.X > 0)), {"early_stopping": True, "batch_size": 16}
     ours = binary.ours(backend=backend, **options).fit(X, binary.y)
     assert_same_model(ours, binary.theirs(**options).fit(X, binary.y), X)
+
+
+@pytest.mark.parametrize("columns", ["Float64", "category", pd.SparseDtype(float, 0)], ids=str)
+@pytest.mark.parametrize("labels", [object, "string", "category"])
+def test_pandas_column_types(binary, columns, labels):
+    X = pd.DataFrame(binary.X * (binary.X > 0), columns=list("abcde")).astype(columns)
+    y = pd.Series(binary.y, dtype=labels)
+    assert_same_model(binary.ours().fit(X, y), binary.theirs().fit(X, y), X)
 
 
 @pytest.mark.parametrize("early_stopping", [False, True])
@@ -155,7 +165,11 @@ def test_signatures_and_tags(problem):
     assert {name for name in dir(theirs) if name[0] != "_"} <= set(dir(ours))
 
 
-def test_sparse_multilabel_targets_give_sparse_predictions(multilabel):
+@pytest.mark.parametrize("interface", ["spmatrix", "sparray"])
+def test_sparse_multilabel_targets_give_sparse_predictions(multilabel, interface):
     X, y = multilabel.X, sparse.csr_matrix(multilabel.y)
-    ours, theirs = (make().fit(X, y).predict(X) for make in (multilabel.ours, multilabel.theirs))
+    fits = [make().fit(X, y) for make in (multilabel.ours, multilabel.theirs)]
+    with sklearn.config_context(sparse_interface=interface):
+        ours, theirs = (estimator.predict(X) for estimator in fits)
+    assert type(ours) is type(theirs)
     assert_array_equal(ours.toarray(), theirs.toarray())
