@@ -117,9 +117,9 @@ class BaseMLP(Parameters):
         if dtype is None and self.solver == "lbfgs":
             dtype = "float64"  # As in scikit-learn: rounding would end the line searches early.
         if warm:
-            held, redraw = weights.current(self, output, dtype), None
+            held = weights.current(self, output, dtype)
         else:
-            held, redraw = self._draw(matrix, units, output, dtype)
+            held = self._blank(matrix, units, output, dtype)
         net = held.model.architecture
         if net.sizes[-1] != units:
             raise ValueError(f"y needs {units} outputs, but the weights have {net.sizes[-1]}")
@@ -131,6 +131,7 @@ class BaseMLP(Parameters):
             answers = reading.answers(self, "y_val", y, matrix.shape[0])
             samples.append(self._sample("_val", X, matrix, answers, sample_weight))
         samples = self._weigh_classes(samples, partial)
+        redraw = None if warm else self._draw(held.model)  # Only now: refused data draws nothing.
         if self.solver == "lbfgs":
             return Lbfgs(self, held, samples[0])
         return Stochastic(self, held, *samples, redraw=redraw, partial=partial)
@@ -148,22 +149,19 @@ class BaseMLP(Parameters):
                 "X_val and y_val need early_stopping=True, and solver 'adam' or 'sgd'"
             )
 
-    def _draw(
-        self, matrix: Any, units: int, output: str, dtype: Any
-    ) -> tuple[Weights, Callable[[], Array]]:
-        """Return new weights, and a way to draw the same parameters again."""
+    def _blank(self, matrix: Any, units: int, output: str, dtype: Any) -> Weights:
         if dtype is None:
             dtype = "float32" if matrix.dtype == np.float32 else "float64"
         hidden = hidden_widths("hidden_layer_sizes", self.hidden_layer_sizes)
         sizes = [matrix.shape[1], *hidden, units]
-        net = weights.architecture_of(sizes, self.activation, output, dtype)
-        random = self._memory.random(self.random_state)
+        return weights.blank(weights.architecture_of(sizes, self.activation, output, dtype))
+
+    def _draw(self, model: Model) -> Callable[[], Array]:
+        """Give the model its initial parameters, and return a way to draw the same again."""
+        net, random = model.architecture, self._memory.random(self.random_state)
         replay = deepcopy(random)
-
-        def redraw() -> Array:
-            return weights.drawn(net, deepcopy(replay)).model.parameters
-
-        return weights.drawn(net, random), redraw
+        weights.draw(net, model.parameters, random)
+        return lambda: weights.draw(net, net.allocate(), deepcopy(replay))
 
     def _hold(self, held: Weights, output: str) -> None:
         if held is not getattr(self, "_weights", None):

@@ -93,4 +93,6 @@ def row_weights(name: str, weights: Any, rows: int) -> Array | None:
     checked = data.reals(name, array, (rows,), np.float64)
     if checked.min() < 0:
         raise ValueError(f"{name} must not be negative; row {checked.argmin()} is")
+    if not checked.any():
+        raise ValueError(f"{name} must contain at least one non-zero number; all are zero")
     return checked

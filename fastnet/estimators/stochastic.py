@@ -53,7 +53,7 @@ def _optimizer(estimator: Parameters) -> Optimizer:
 
 
 class Stochastic:
-    """One fit or partial_fit. Making it checks the data and changes nothing; `run` trains."""
+    """One fit or partial_fit. Making it splits and checks the rows; `run` trains."""
 
     def __init__(
         self,

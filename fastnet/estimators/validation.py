@@ -50,6 +50,8 @@ class Validation:
     def __init__(self, estimator: Parameters, weights: Weights, examples: Examples) -> None:
         self.estimator, self.model, self.examples = estimator, weights.model, examples
         self.backend, self.threads = weights.engine(estimator.backend, estimator.n_threads)
+        if len(examples.inputs) < 2:  # One row has no R², so no epoch would ever count as best.
+            raise ValueError("The validation set is too small: X_val needs at least two rows")
         given = examples.weights
         if given is not None and not given.any():
             raise ValueError("every row of the validation set has a weight of zero")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastnet import data, options
-from fastnet.architecture import Architecture, describe
+from fastnet.architecture import Architecture, Array, describe
 from fastnet.backends import get_backend
 from fastnet.backends.interface import Backend
 from fastnet.backends.team import default_threads
@@ -60,15 +60,18 @@ class Weights:
         return self._engine[1]
 
 
-def drawn(architecture: Architecture, random: np.random.RandomState) -> Weights:
-    """Return Glorot's uniform weights and biases, drawn in scikit-learn's order."""
-    weights = Weights(Model(architecture, architecture.allocate(), seed=0))
+def blank(architecture: Architecture) -> Weights:
+    return Weights(Model(architecture, architecture.allocate(), seed=0))
+
+
+def draw(architecture: Architecture, parameters: Array, random: np.random.RandomState) -> Array:
+    """Fill the parameters with Glorot's uniform weights and biases, in scikit-learn's order."""
     gain = 2 if architecture.activation == "sigmoid" else 6
-    for coefs, intercepts in zip(weights.coefs, weights.intercepts, strict=True):
+    for coefs, intercepts in zip(*architecture.split(parameters), strict=True):
         limit = math.sqrt(gain / sum(coefs.shape))
         for array in coefs, intercepts:
             array[...] = random.uniform(-limit, limit, array.shape)
-    return weights
+    return parameters
 
 
 def current(estimator: Parameters, output: str, dtype: DTypeLike | None) -> Weights:
@@ -101,10 +104,9 @@ def _copied(
     sizes = [len(coefs[0]), *(array.shape[1] for array in coefs)]
     net = architecture_of(sizes, estimator.activation, output, dtype)
 
-    model = Model(net, net.allocate(), seed=0)
+    weights = blank(net)
     if earlier and earlier.architecture.sizes == net.sizes and earlier.architecture.dtype == dtype:
-        model = replace(earlier, architecture=net, parameters=model.parameters)
-    weights = Weights(model)
+        weights.model = replace(earlier, architecture=net, parameters=weights.model.parameters)
     for name, views in ("coefs_", weights.coefs), ("intercepts_", weights.intercepts):
         for i, (view, array) in enumerate(zip(views, getattr(estimator, name), strict=True)):
             view[...] = data.reals(f"{name}[{i}]", array, view.shape, net.dtype)

@@ -56,7 +56,7 @@ REFUSED = {
 @pytest.mark.parametrize("case", REFUSED)
 def test_refused_data_changes_nothing(problem, case):
     spoil, message = REFUSED[case]
-    estimator = problem.ours(max_iter=1).fit(*problem[:2])
+    estimator = problem.ours(max_iter=1, random_state=np.random.RandomState(0)).fit(*problem[:2])
     before = pickle.dumps(estimator)
     for method, X in (estimator.fit, problem.X[:, :4]), (estimator.partial_fit, problem.X):
         with pytest.raises(ValueError, match=message):
@@ -101,6 +101,8 @@ def test_early_stopping_needs_rows_to_score(regression):
     estimator = regression.ours(warm_start=True).fit(*regression[:2])
     with pytest.raises(ValueError, match="validation set is too small"):
         estimator.set_params(early_stopping=True, validation_fraction=0).fit(*regression[:2])
+    with pytest.raises(ValueError, match="validation set is too small"):
+        estimator.fit(*regression[:2], X_val=regression.X[:1], y_val=regression.y[:1])
 
 
 def test_labels_with_gaps_are_refused(binary):
