@@ -5,20 +5,22 @@ Each is JSON. A value that JSON lacks is an object with one key, which names its
 
 import math
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from fastnet import data, options
-from fastnet.architecture import Array
+from fastnet.architecture import Architecture, Array
 from fastnet.estimators.memory import Memory
 from fastnet.estimators.parameters import CHECKS, FITTED, Parameters
-from fastnet.estimators.weights import Weights
+from fastnet.estimators.weights import OUTPUTS, Weights
 from fastnet.model import Model
 from fastnet.model_file import Extras
 
 
 def pack(estimator: Parameters, model: Model) -> tuple[Model, Extras]:
+    _check(estimator, model.architecture)  # Never write a file that would not open.
     parameters = {name: value for name, value in vars(estimator).items() if name in CHECKS}
     del parameters["backend"], parameters["n_threads"]  # They belong to the machine.
     if estimator.dtype is not None:
@@ -49,22 +51,54 @@ def unpack(estimator: Parameters, model: Model, extras: Extras) -> None:
         {name: _decode(v, extras.tensors) for name, v in dict(extras.description[group]).items()}
         for group in ("parameters", "attributes", "memory", "state")
     )
-    estimator.set_params(**parameters)._check_parameters()
-    for name, value in attributes.items():
-        setattr(estimator, options.one_of("an attribute", name, FITTED), value)
+    for values, names in (parameters, estimator.get_params()), (attributes, FITTED):
+        for name, value in values.items():
+            setattr(estimator, options.one_of("each name", name, names), value)
+    _check(estimator, model.architecture)
     if (moments := state["moments"]) is not None:
         shape = len(moments), len(model.parameters)
         model.moments = data.reals("moments", moments, shape, model.parameters.dtype)
     if state["sparse_labels"]:
         estimator._sparse_labels = True
-    estimator._memory = _checked(Memory(**memory), model)
+    estimator._memory = _checked(Memory(**memory))
     estimator._weights = Weights(model)
     estimator._weights.show(estimator)
 
 
-def _checked(memory: Memory, model: Model) -> Memory:
+def _check(estimator: Parameters, net: Architecture) -> None:
+    """Refuse parameters and attributes that prediction or training could not use."""
+    estimator._check_parameters()
+    for name in FITTED:
+        if hasattr(estimator, name) and not _suits(name, value := getattr(estimator, name), net):
+            raise ValueError(f"{name} cannot be {value!r} in a model of sizes {list(net.sizes)}")
+
+
+def _suits(name: str, value: Any, net: Architecture) -> bool:
+    inputs, *_, units = net.sizes
+    match name:
+        case "classes_":
+            return np.shape(value) == (units,) or (units, np.shape(value)) == (1, (2,))
+        case "feature_names_in_":
+            return np.shape(value) == (inputs,)
+        case "out_activation_":
+            return OUTPUTS.get(value) == net.output
+        case "loss_curve_" | "validation_scores_" if isinstance(value, list):
+            return all(isinstance(score, Real) for score in value)
+        case "loss_curve_" | "validation_scores_":
+            return name == "validation_scores_" and value is None
+        case "loss_" | "best_loss_" | "best_validation_score_":
+            return value is None or isinstance(value, Real)
+        case "n_features_in_":
+            return isinstance(value, Integral) and int(value) == inputs
+    return isinstance(value, Integral) and 0 <= int(value) < 2**63
+
+
+def _checked(memory: Memory) -> Memory:
     for name in "rows", "stalled", "slowdowns":
         options.integer(name, getattr(memory, name), 0)
+    options.non_negative("rate", memory.rate)
+    if not isinstance(memory.generator, np.random.RandomState | None):
+        raise ValueError(f"its generator is {memory.generator!r}")
     for rows in memory.order, memory.held_out:
         if rows is not None and not (
             isinstance(rows, np.ndarray)
@@ -74,8 +108,8 @@ def _checked(memory: Memory, model: Model) -> Memory:
             and 0 <= rows.min() <= rows.max() < memory.rows
         ):
             raise ValueError(f"it lists rows that are not among the {memory.rows} of its fit")
-    if memory.paused is not None:
-        data.reals("paused", memory.paused, (2, len(model.parameters)), model.parameters.dtype)
+    if memory.paused is not None:  # Of any width: coefs_ may have been replaced since.
+        data.reals("paused", memory.paused, (2, np.size(memory.paused) // 2), np.float64)
     return memory
 
 

@@ -72,7 +72,18 @@ def test_what_cannot_be_saved_is_refused(binary, path):
         binary.ours().save(path)
     with pytest.raises(ValueError, match="cannot store scoring"):
         binary.ours(scoring=lambda *_: 0).fit(*binary[:2]).save(path)
+    with pytest.raises(ValueError, match="alpha must be"):
+        binary.ours().fit(*binary[:2]).set_params(alpha=-1).save(path)
     assert not path.exists()
+
+
+def test_a_model_that_was_pruned_after_early_stopping_opens(regression, path):
+    estimator = regression.ours(warm_start=True, early_stopping=True).fit(*regression[:2])
+    estimator.coefs_ = [estimator.coefs_[0][:, :3], estimator.coefs_[1][:3]]
+    estimator.intercepts_[0] = estimator.intercepts_[0][:3]
+    estimator.save(path)
+    loaded = fastnet.load(path).fit(*regression[:2])
+    assert loaded.loss_curve_ == estimator.fit(*regression[:2]).loss_curve_
 
 
 def test_a_pickle_holds_the_weights_once_and_nothing_for_each_row(regression):
@@ -92,6 +103,13 @@ def test_a_pickle_holds_the_weights_once_and_nothing_for_each_row(regression):
         lambda d, t: d["attributes"].update(predict=1),
         lambda d, t: d["attributes"].update(classes_={"pickle": "x"}),
         lambda d, t: d["memory"]["generator"]["mt19937"].__setitem__(1, 10**6),
+        lambda d, t: d["parameters"].update(solver__x=1),
+        lambda d, t: d["attributes"].update(classes_=["one", "too", "many"]),
+        lambda d, t: d["attributes"].update(n_features_in_=4),
+        lambda d, t: d["attributes"].update(feature_names_in_=["a"]),
+        lambda d, t: d["attributes"].update(loss_curve_=None),
+        lambda d, t: d["memory"].update(generator=1),
+        lambda d, t: d["memory"].update(rate="fast"),
         lambda d, t: d.clear(),
     ],
 )
@@ -102,3 +120,14 @@ def test_extras_that_make_no_sense_are_refused(binary, path, spoil):
     model_file.write(path, kind, model, extras)
     with pytest.raises(fastnet.ModelFileError, match="damaged"):
         fastnet.load(path)
+
+
+@pytest.mark.parametrize("value", ["nonsense", ["nonsense"] * 3])
+def test_every_stored_attribute_is_checked(binary, path, value):
+    binary.ours().fit(pd.DataFrame(binary.X, columns=list("abcde")), binary.y).save(path)
+    kind, model, (description, tensors) = model_file.read(path)
+    for name in description["attributes"]:
+        spoilt = description | {"attributes": description["attributes"] | {name: value}}
+        model_file.write(path, kind, model, model_file.Extras(spoilt, tensors))
+        with pytest.raises(fastnet.ModelFileError, match="damaged"):
+            fastnet.load(path)
