@@ -131,6 +131,12 @@ class Stochastic:
             estimator.validation_scores_.append(math.nan)
             fit.progress.stop()
             warnings.warn(f"{error}. The best weights are kept", ConvergenceWarning, stacklevel=4)
+        else:
+            if estimator.best_validation_score_ == -math.inf:
+                raise ValueError(
+                    f"no epoch had a finite validation score under scoring={estimator.scoring!r}, "
+                    f"so early stopping has no weights to keep. Check the validation set"
+                )
         finally:
             if self.best is not None:
                 if not fit.progress.stopped and estimator.warm_start:

@@ -77,6 +77,12 @@ def test_scoring_chooses_the_epoch(multiclass, scoring):
     assert max(estimator.validation_scores_) == pytest.approx(expected)
 
 
+def test_a_score_that_is_never_defined_is_an_error(binary):
+    estimator = binary.ours(early_stopping=True, scoring=lambda *_: np.nan)
+    with pytest.raises(ValueError, match="no epoch had a finite validation score"):
+        estimator.fit(*binary[:2])
+
+
 def test_dtype_trains_float64_data_in_float32(multiclass, same_weights):
     X, y = multiclass[:2]
     estimator = multiclass.ours(dtype="float32").fit(X, y)
@@ -97,5 +103,7 @@ def test_threads_change_no_result(same_weights):
 
 def test_the_backend_can_change_after_a_fit(binary):
     estimator = binary.ours().fit(*binary[:2])
+    expected = estimator.predict_proba(binary.X)
+    assert_allclose(estimator.set_params(backend="numpy").predict_proba(binary.X), expected)
     with pytest.raises(ValueError, match="backend must be one of"):
         estimator.set_params(backend="cuda").predict(binary.X)
