@@ -44,8 +44,8 @@ def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
             dtype=[np.float64, np.float32],
             ensure_all_finite=False,
         )
-    except ValueError as error:
-        if "convert" in str(error):
+    except (TypeError, ValueError) as error:
+        if isinstance(error, TypeError) or "convert" in str(error):
             blame_column("X", X)
         raise
 
@@ -53,10 +53,14 @@ def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
 def blame_column(name: str, X: Any) -> None:
     """If X is a data frame, refuse the first column that is not all finite numbers."""
     for column in getattr(X, "columns", ()):
+        values = np.asarray(X[column])
+        if values.dtype.kind in "mM":
+            raise TypeError(f"column {column!r} holds dates or durations; turn them into numbers")
         try:
-            check_array(X[column], ensure_2d=False, dtype=np.float64, input_name=name)
-        except ValueError as error:
-            raise ValueError(f"column {column!r}: {error}") from None
+            check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"column {column!r}: {error}") from None
 
 
 def answers(estimator: Parameters, name: str, y: Any, rows: int) -> Array:

@@ -81,6 +81,13 @@ def test_a_data_frame_has_its_column_named(binary, value):
             call(X)
 
 
+@pytest.mark.parametrize("value", [pd.Timestamp(2020, 1, 1), pd.Timedelta(days=1), pd.NA])
+def test_a_column_of_the_wrong_type_is_named(binary, value):
+    X = pd.DataFrame(binary.X, columns=list("abcde")).assign(when=value)
+    with pytest.raises(TypeError, match="column 'when'"):
+        binary.ours().fit(X, binary.y)
+
+
 def test_later_calls_must_agree_with_the_first(multiclass, multilabel, multioutput):
     X, y = multiclass[:2]
     with pytest.raises(ValueError, match="classes must be passed"):
