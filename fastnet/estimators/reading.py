@@ -37,10 +37,15 @@ def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
         return validate_data(estimator, X, reset=reset, skip_check_array=True)
     try:
         return validate_data(
-            estimator, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False
+            estimator,
+            X,
+            reset=reset,
+            accept_sparse=True,  # A data frame of sparse columns becomes a sparse matrix.
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=False,
         )
-    except ValueError as error:
-        if "convert" in str(error):
+    except (TypeError, ValueError) as error:
+        if isinstance(error, TypeError) or "convert" in str(error):
             blame_column("X", X)
         raise
 
@@ -48,10 +53,14 @@ def features(estimator: Parameters, X: Any, reset: bool = False) -> Any:
 def blame_column(name: str, X: Any) -> None:
     """If X is a data frame, refuse the first column that is not all finite numbers."""
     for column in getattr(X, "columns", ()):
+        values = np.asarray(X[column])
+        if values.dtype.kind in "mM":
+            raise TypeError(f"column {column!r} holds dates or durations; turn them into numbers")
         try:
-            check_array(X[column], ensure_2d=False, dtype=np.float64, input_name=name)
-        except ValueError as error:
-            raise ValueError(f"column {column!r}: {error}") from None
+            check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"column {column!r}: {error}") from None
 
 
 def answers(estimator: Parameters, name: str, y: Any, rows: int) -> Array:
@@ -77,8 +86,8 @@ def _refuse_gaps_in_text(name: str, y: Any) -> None:
     """Name a missing label among strings, before NumPy makes a class called "nan" of it."""
     if isinstance(y, list | tuple) or np.asarray(y).dtype == object:
         labels = np.asarray(y, object)
-        if labels.ndim == 1 and any(isinstance(label, str) for label in labels):
-            as_labels(name, labels)
+        if labels.shape[1:] in ((), (1,)) and any(isinstance(label, str) for label in labels.flat):
+            as_labels(name, labels.ravel())
 
 
 def row_weights(name: str, weights: Any, rows: int) -> Array | None:
@@ -88,4 +97,6 @@ def row_weights(name: str, weights: Any, rows: int) -> Array | None:
     checked = data.reals(name, array, (rows,), np.float64)
     if checked.min() < 0:
         raise ValueError(f"{name} must not be negative; row {checked.argmin()} is")
+    if not checked.any():
+        raise ValueError(f"{name} must contain at least one non-zero number; all are zero")
     return checked

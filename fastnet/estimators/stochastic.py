@@ -53,7 +53,7 @@ def _optimizer(estimator: Parameters) -> Optimizer:
 
 
 class Stochastic:
-    """One fit or partial_fit. Making it checks the data and changes nothing; `run` trains."""
+    """One fit or partial_fit. Making it splits and checks the rows; `run` trains."""
 
     def __init__(
         self,
@@ -131,6 +131,12 @@ class Stochastic:
             estimator.validation_scores_.append(math.nan)
             fit.progress.stop()
             warnings.warn(f"{error}. The best weights are kept", ConvergenceWarning, stacklevel=4)
+        else:
+            if estimator.best_validation_score_ == -math.inf:
+                raise ValueError(
+                    f"no epoch had a finite validation score under scoring={estimator.scoring!r}, "
+                    f"so early stopping has no weights to keep. Check the validation set"
+                )
         finally:
             if self.best is not None:
                 if not fit.progress.stopped and estimator.warm_start:
@@ -147,7 +153,7 @@ class Stochastic:
     def _carry_on(self) -> None:
         """Take over whatever state of earlier calls still applies."""
         estimator, model, memory = self.estimator, self.model, self.memory
-        if len(model.moments) == len(self.optimizer.decays):
+        if model.moments.shape == (len(self.optimizer.decays), len(model.parameters)):
             model.optimizer = self.optimizer  # A new rate or decay keeps the moments.
         if estimator.dropout and not model.seed:
             model.seed = int(self.random.randint(1, 2**31 - 1))

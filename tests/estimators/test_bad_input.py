@@ -56,7 +56,7 @@ REFUSED = {
 @pytest.mark.parametrize("case", REFUSED)
 def test_refused_data_changes_nothing(problem, case):
     spoil, message = REFUSED[case]
-    estimator = problem.ours(max_iter=1).fit(*problem[:2])
+    estimator = problem.ours(max_iter=1, random_state=np.random.RandomState(0)).fit(*problem[:2])
     before = pickle.dumps(estimator)
     for method, X in (estimator.fit, problem.X[:, :4]), (estimator.partial_fit, problem.X):
         with pytest.raises(ValueError, match=message):
@@ -81,6 +81,13 @@ def test_a_data_frame_has_its_column_named(binary, value):
             call(X)
 
 
+@pytest.mark.parametrize("value", [pd.Timestamp(2020, 1, 1), pd.Timedelta(days=1), pd.NA])
+def test_a_column_of_the_wrong_type_is_named(binary, value):
+    X = pd.DataFrame(binary.X, columns=list("abcde")).assign(when=value)
+    with pytest.raises(TypeError, match="column 'when'"):
+        binary.ours().fit(X, binary.y)
+
+
 def test_later_calls_must_agree_with_the_first(multiclass, multilabel, multioutput):
     X, y = multiclass[:2]
     with pytest.raises(ValueError, match="classes must be passed"):
@@ -101,14 +108,18 @@ def test_early_stopping_needs_rows_to_score(regression):
     estimator = regression.ours(warm_start=True).fit(*regression[:2])
     with pytest.raises(ValueError, match="validation set is too small"):
         estimator.set_params(early_stopping=True, validation_fraction=0).fit(*regression[:2])
+    with pytest.raises(ValueError, match="validation set is too small"):
+        estimator.fit(*regression[:2], X_val=regression.X[:1], y_val=regression.y[:1])
 
 
 def test_labels_with_gaps_are_refused(binary):
     for missing in None, np.nan, pd.NA:
         with pytest.raises(ValueError, match=r"y\[0\] is|NaN"):
             binary.ours().fit(binary.X, pd.Series([missing, *binary.y[1:]], dtype=object))
-    with pytest.raises(ValueError, match=r"y\[0\] is|NaN"):
-        binary.ours().fit(binary.X, [np.nan, *binary.y[1:].tolist()])
+    labels = [np.nan, *binary.y[1:].tolist()]
+    for y in labels, [[label] for label in labels]:
+        with pytest.raises(ValueError, match=r"y\[0\] is"):
+            binary.ours().fit(binary.X, y)
 
 
 def test_warnings_point_at_the_caller(regression):

@@ -3,7 +3,9 @@
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import ParameterSampler
@@ -76,6 +78,14 @@ def test_sparse_inputs(binary, container, backend):
     assert_same_model(ours, binary.theirs(**options).fit(X, binary.y), X)
 
 
+@pytest.mark.parametrize("columns", ["Float64", "category", pd.SparseDtype(float, 0)], ids=str)
+@pytest.mark.parametrize("labels", [object, "string", "category"])
+def test_pandas_column_types(binary, columns, labels):
+    X = pd.DataFrame(binary.X * (binary.X > 0), columns=list("abcde")).astype(columns)
+    y = pd.Series(binary.y, dtype=labels)
+    assert_same_model(binary.ours().fit(X, y), binary.theirs().fit(X, y), X)
+
+
 @pytest.mark.parametrize("early_stopping", [False, True])
 def test_sample_weights_in_a_full_batch(multioutput, early_stopping):
     X, y = multioutput[:2]
@@ -129,6 +139,17 @@ def test_lbfgs_reaches_the_same_loss(problem, backend):
         assert ours.loss_ == pytest.approx(theirs.loss_, rel=1e-4)
 
 
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_lbfgs_trains_float32_data_in_float64(regression, same_weights, warm_start):
+    X, y = regression.X.astype(np.float32), regression.y
+    ours, theirs = (make().fit(X, y) for make in (regression.ours, regression.theirs))
+    for estimator in ours, theirs:
+        estimator.set_params(solver="lbfgs", warm_start=warm_start).fit(X, y)
+    assert ours.predict(X).dtype == theirs.predict(X).dtype == np.float64
+    same_weights(ours, theirs, 1e-3)
+    assert ours.set_params(dtype="float32").fit(X, y).coefs_[0].dtype == np.float32
+
+
 def test_signatures_and_tags(problem):
     ours, theirs = problem.ours(), problem.theirs()
     assert get_tags(ours) == get_tags(theirs)
@@ -144,7 +165,11 @@ def test_signatures_and_tags(problem):
     assert {name for name in dir(theirs) if name[0] != "_"} <= set(dir(ours))
 
 
-def test_sparse_multilabel_targets_give_sparse_predictions(multilabel):
+@pytest.mark.parametrize("interface", ["spmatrix", "sparray"])
+def test_sparse_multilabel_targets_give_sparse_predictions(multilabel, interface):
     X, y = multilabel.X, sparse.csr_matrix(multilabel.y)
-    ours, theirs = (make().fit(X, y).predict(X) for make in (multilabel.ours, multilabel.theirs))
+    fits = [make().fit(X, y) for make in (multilabel.ours, multilabel.theirs)]
+    with sklearn.config_context(sparse_interface=interface):
+        ours, theirs = (estimator.predict(X) for estimator in fits)
+    assert type(ours) is type(theirs)
     assert_array_equal(ours.toarray(), theirs.toarray())
