@@ -5,14 +5,16 @@ import socket
 import struct
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pooch
 import pytest
 
-from fastnet.io import datasets, load_digits, load_mnist
+from fastnet.io import datasets, load_digits, load_fashion_mnist, load_mnist
 
 REAL_DATA = os.environ.get("FASTNET_DATA")
+DEBIAN_DATA = datasets.SYSTEM_DATA
 IMAGES = np.random.default_rng(0).integers(0, 256, (5, 28, 28), np.uint8)
 LABELS = np.array([3, 1, 4, 1, 5], np.uint8)
 
@@ -40,9 +42,12 @@ def assert_is_the_sample(data):
 def cache(monkeypatch, tmp_path):
     """Keep every test from the real mirrors, any proxy, and the user's cache and data."""
     checksums = {name: f"md5:{hashlib.md5(body).hexdigest()}" for name, body in FILES.items()}
-    assert list(checksums) == list(datasets.MNIST_CHECKSUMS)
+    assert list(checksums) == list(datasets.MNIST_CHECKSUMS) == list(datasets.FASHION_CHECKSUMS)
     monkeypatch.setattr(datasets, "MNIST_MIRRORS", [])
     monkeypatch.setattr(datasets, "MNIST_CHECKSUMS", checksums)
+    monkeypatch.setattr(datasets, "FASHION_MIRRORS", [])
+    monkeypatch.setattr(datasets, "FASHION_CHECKSUMS", checksums)
+    monkeypatch.setattr(datasets, "SYSTEM_DATA", str(tmp_path / "system"))
     monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("FASTNET_DATA", raising=False)
@@ -179,6 +184,37 @@ def test_real_mnist_matches_the_published_files(monkeypatch):
         "2646ac647ad5339dbf082846283269ea",
         "27ae3e4e09519cfbb04c329615203637",
     ]
+
+
+def test_fashion_comes_from_the_data_folder_then_the_system_then_a_download(
+    serve, folder, cache, tmp_path
+):
+    asked = serve("good")
+    datasets.FASHION_MIRRORS += datasets.MNIST_MIRRORS
+    assert_is_the_sample(load_fashion_mnist())
+    assert len(asked) == 4  # MNIST's files have the same names, and must not be taken for it.
+    assert [path.name for path in cache.parent.iterdir()] == ["fashion-mnist"]
+
+    (tmp_path / "system" / "fashion-mnist").mkdir(parents=True)
+    with pytest.raises(FileNotFoundError, match=r"system.fashion-mnist has no"):
+        load_fashion_mnist()
+    folder.rename(tmp_path / "fashion-mnist")
+    assert_is_the_sample(load_fashion_mnist())
+
+
+def test_a_failed_download_of_fashion_names_its_folder():
+    with pytest.raises(OSError, match=r"download Fashion-MNIST.*called fashion-mnist,"):
+        load_fashion_mnist()
+
+
+@pytest.mark.skipif(
+    not Path(DEBIAN_DATA, "fashion-mnist").is_dir(), reason="needs Debian's dataset-fashion-mnist"
+)
+def test_debians_fashion_has_its_published_counts(monkeypatch):
+    monkeypatch.setattr(datasets, "SYSTEM_DATA", DEBIAN_DATA)
+    data = load_fashion_mnist()
+    assert np.bincount(data.y_train).tolist() == [6000] * len(datasets.FASHION_CLASSES)
+    assert np.bincount(data.y_test).tolist() == [1000] * len(datasets.FASHION_CLASSES)
 
 
 def test_no_test_digit_is_among_the_training_digits():

@@ -1,4 +1,4 @@
-"""Named data sets of handwritten digits."""
+"""Named data sets of small images."""
 
 import os
 from pathlib import Path
@@ -19,6 +19,29 @@ MNIST_CHECKSUMS = {
     "t10k-images-idx3-ubyte.gz": "md5:9fb629c4189551a2d022fa330f9573f3",
     "t10k-labels-idx1-ubyte.gz": "md5:ec29112dd5afa0611ce80d1b7f02629c",
 }
+FASHION_MIRRORS = [
+    "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+    "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+]
+FASHION_CHECKSUMS = {
+    "train-images-idx3-ubyte.gz": "md5:8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+    "train-labels-idx1-ubyte.gz": "md5:25c81989df183df01b3e8a0aad5dffbe",
+    "t10k-images-idx3-ubyte.gz": "md5:bef4ecab320f06d8554ea6380940ec79",
+    "t10k-labels-idx1-ubyte.gz": "md5:bb300cfdad3c16e7a12a480ee83cd310",
+}
+FASHION_CLASSES = (
+    "T-shirt/top",
+    "Trouser",
+    "Pullover",
+    "Dress",
+    "Coat",
+    "Sandal",
+    "Shirt",
+    "Sneaker",
+    "Bag",
+    "Ankle boot",
+)
+SYSTEM_DATA = "/usr/share/datasets"  # Where Debian's dataset-* packages install.
 TIMEOUT_SECONDS = 30  # Of silence from a mirror.
 
 
@@ -47,12 +70,25 @@ def load_mnist() -> DataSet:
     It is read from ``$FASTNET_DATA/mnist`` if that folder exists. Otherwise it is downloaded once,
     into the user's cache folder, and Pooch logs each address that it tries.
     """
-    root = os.environ.get("FASTNET_DATA")
-    folder = Path(root).expanduser() / "mnist" if root else None
-    if folder and folder.is_dir():
-        paths = [_find(folder, name) for name in MNIST_CHECKSUMS]
+    return _load("MNIST", MNIST_MIRRORS, MNIST_CHECKSUMS)
+
+
+def load_fashion_mnist() -> DataSet:
+    """Return Fashion-MNIST (Xiao, Rasul and Vollgraf). `FASHION_CLASSES` names its labels.
+
+    It is read from ``$FASTNET_DATA/fashion-mnist``, else from Debian's ``dataset-fashion-mnist``,
+    and is otherwise downloaded as MNIST is.
+    """
+    return _load("Fashion-MNIST", FASHION_MIRRORS, FASHION_CHECKSUMS, SYSTEM_DATA)
+
+
+def _load(title: str, mirrors: list[str], checksums: dict[str, str], *roots: str) -> DataSet:
+    for root in filter(None, [os.environ.get("FASTNET_DATA"), *roots]):
+        if (folder := Path(root).expanduser() / title.lower()).is_dir():
+            paths = [_find(folder, name) for name in checksums]
+            break
     else:
-        paths = _download()
+        paths = _download(title, mirrors, checksums)
     return DataSet(*_labelled_images(*paths[:2]), *_labelled_images(*paths[2:]), 1 / 255)
 
 
@@ -81,17 +117,18 @@ def _find(folder: Path, name: str) -> Path:
     raise FileNotFoundError(f"{folder} has no {name}")
 
 
-def _download() -> list[Path]:
+def _download(title: str, mirrors: list[str], checksums: dict[str, str]) -> list[Path]:
     import pooch
 
     downloader, failures = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS), []
-    for mirror in MNIST_MIRRORS:
-        cache = pooch.create(pooch.os_cache("fastnet") / "mnist", mirror, registry=MNIST_CHECKSUMS)
+    for mirror in mirrors:
+        cache = pooch.create(pooch.os_cache("fastnet") / title.lower(), mirror, registry=checksums)
         try:
-            return [Path(cache.fetch(name, downloader=downloader)) for name in MNIST_CHECKSUMS]
+            return [Path(cache.fetch(name, downloader=downloader)) for name in checksums]
         except (OSError, ValueError) as error:  # No answer, or the wrong checksum.
             failures.append(f"{mirror} ({error})")
     raise OSError(
-        f"could not download MNIST. To work offline, put its four files in a folder called mnist, "
-        f"and set FASTNET_DATA to the folder that holds it. Tried {' and '.join(failures)}"
+        f"could not download {title}. To work offline, put its four files in a folder called "
+        f"{title.lower()}, and set FASTNET_DATA to the folder that holds it. "
+        f"Tried {' and '.join(failures)}"
     )
