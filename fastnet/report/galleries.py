@@ -6,21 +6,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 
+from fastnet import options
 from fastnet.architecture import Array
 from fastnet.report import style
 from fastnet.report.study import Study, dense
 from fastnet.targets import class_indices
 
 MOST_FEATURES = 200  # In a strip.
+LINE = 0.165  # Of a caption, as a fraction of a column's width.
 CAPTION_COLOURS = style.INK, style.ORANGE, style.MUTED
 
 
-def samples(study: Study, ax: Axes | None = None) -> Axes:
-    """Show 20 rows: the first of each class, then the second, and so on."""
+def samples(study: Study, ax: Axes | None = None, *, count: int = 20) -> Axes:
+    """Show some rows: the first of each class, then the second, and so on."""
     truth, names = study.truth, study.names
     order = np.argsort(truth, kind="stable")
     rank = np.arange(len(order)) - np.searchsorted(truth[order], truth[order])
-    rows = order[np.argsort(rank, kind="stable")[:20]]
+    rows = order[np.argsort(rank, kind="stable")[: options.integer("count", count)]]
     return _show_rows(study, rows, [[style.label(names[i], 12)] for i in truth[rows]], ax)
 
 
@@ -74,16 +76,15 @@ def _tiles(
     limits: tuple[float, float],
     ax: Axes | None,
 ) -> Axes:
-    lines, columns = len(captions[0]), 5
-    side, pitch = (0.76, 1.04) if lines == 1 else (0.76, 1.39)
-    height, width = side * np.array(shape) / max(shape)
-    ax = style.canvas(ax, columns, pitch * (4 if lines == 1 else 3))
+    height, width = 0.76 * np.array(shape) / max(shape)
+    columns, pitch = 5, height + LINE * len(captions[0]) + 0.12
+    ax = style.canvas(ax, columns, pitch * -(-len(values) // columns))
     for index, (image, caption) in enumerate(zip(values, captions, strict=True)):
         x, top = index % columns + 0.5, index // columns * pitch
         extent = x - width / 2, x + width / 2, top + height, top
         ax.imshow(image.reshape(shape), colours, clim=limits, extent=extent, interpolation="none")
         for line, (text, colour) in enumerate(zip(caption, CAPTION_COLOURS, strict=False)):
-            y = top + height + 0.165 * (line + 1)
+            y = top + height + LINE * (line + 1)
             ax.text(x, y, text, size=style.SMALL, color=colour, ha="center")
     return ax
 
