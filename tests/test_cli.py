@@ -1,3 +1,4 @@
+import html
 import json
 import os
 import signal
@@ -5,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,13 +14,19 @@ import numpy as np
 import pytest
 
 import fastnet
-from fastnet import backends, cli
+from fastnet import backends, cli, published
+from fastnet.cli.recipes import RECIPES
 from fastnet.io import datasets, load_digits
+
+needs_mnist = pytest.mark.skipif(
+    not os.environ.get("FASTNET_DATA"), reason="needs MNIST in $FASTNET_DATA/mnist"
+)
 
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     monkeypatch.setattr(datasets, "MNIST_MIRRORS", [])
+    monkeypatch.setattr(datasets, "FASHION_MIRRORS", [])
     monkeypatch.delenv("FASTNET_BACKEND", raising=False)
     if data := os.environ.get("FASTNET_DATA"):
         monkeypatch.setenv("FASTNET_DATA", str(Path(data).expanduser().resolve()))
@@ -96,11 +104,78 @@ def test_digits_reach_95_percent(result, seed):
     assert trained["backend"] == fastnet.available_backends()[0]
 
 
-@pytest.mark.skipif(not os.environ.get("FASTNET_DATA"), reason="needs MNIST in $FASTNET_DATA/mnist")
+@needs_mnist
 def test_mnist_reaches_98_percent(result):
     trained = result("train MNIST --backend cython")
     assert trained["test_accuracy"] >= 0.98
     assert (trained["train_rows"], trained["test_rows"]) == (60_000, 10_000)
+
+
+@needs_mnist
+@pytest.mark.parametrize("preset", ["accurate", "best"])
+def test_a_preset_trains_on_distorted_images(result, preset):
+    trained = result(f"train mnist --preset {preset} --hidden 16 --epochs 1 --validation 0.9")
+    settings, data = replace(RECIPES["mnist"].presets[preset], epochs=1), datasets.load_mnist()
+
+    def loss(settings):
+        net = fastnet.Network([784, 16, 10], input_scale=data.input_scale)
+        return net.fit(data.X_train[:6000], data.y_train[:6000], **settings.fit_options()).loss
+
+    assert trained["loss"] == loss(settings) > loss(replace(settings, distortion=None))
+
+
+def test_a_report_changes_no_weight_and_shows_the_run(result):
+    line = "train --epochs 3 --dropout 0.1 --validation 0.2"
+    result(f"{line} --out plain")
+    trained = result(f"{line} --out watched --report <b>.HTML")
+    assert np.array_equal(fastnet.load("plain").parameters, fastnet.load("watched").parameters)
+    page = Path(trained["report"]).read_text("utf-8")
+    assert f"288 held-out rows</dt><dd>{trained['validation_accuracy']:.2%}" in page
+    assert "<dt>Dropout</dt><dd>0.1</dd>" in page
+    assert (page.count("<img "), page.count("<canvas ")) == (10, 1)
+
+
+@pytest.mark.usefixtures("no_training")
+def test_a_report_without_matplotlib_says_what_to_install(run, monkeypatch):
+    monkeypatch.delitem(sys.modules, "fastnet.report", raising=False)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert_fails(run("train --report page.html"), 1, "the plot extra")
+
+
+@needs_mnist
+def test_kesslers_results_are_met(result):
+    rows = result("reproduce Kessler --threads 1 --report page.html")
+    assert [(row["parameters"], row["published"]) for row in rows] == [(13065, 0.945), (6441, 0.92)]
+    page = html.unescape(Path("page.html").read_text("utf-8"))
+    for row in rows:
+        assert row["published"] <= row["measured"] < 0.98
+        assert f"<td>{row['name']}</td><td>{row['published']:.2%}</td>" in page
+    assert f"<dd>{rows[0]['measured']:.2%}</dd>" in page
+
+
+@needs_mnist
+def test_nielsens_quadratic_rows_are_the_best_of_three_runs(result, monkeypatch):
+    monkeypatch.setattr(published.Nielsen, "epochs", 1)
+    monkeypatch.setitem(published.EXPERIMENTS, "nielsen", published.EXPERIMENTS["nielsen"][::6])
+    quadratic, other = result("reproduce nielsen")
+    assert (len(set(quadratic["runs"])), len(other["runs"])) == (3, 1)
+    assert quadratic["measured"] == max(quadratic["runs"])
+    assert (quadratic["scored_on"], other["scored_on"]) == ("test", "validation")
+
+
+@needs_mnist
+def test_a_digit_that_was_never_learnt_is_explained(run, monkeypatch):
+    class Saturated(published.Nielsen):
+        epochs = 1
+
+        def network(self, *arguments):
+            network = super().network(*arguments)
+            network.biases[-1][4] = -100
+            return network
+
+    experiment = Saturated((30,), "quadratic", "scaled", 3.0, 0, 0.95, "test")
+    monkeypatch.setitem(published.EXPERIMENTS, "nielsen", [experiment])
+    assert "never learnt the digit 4." in run("reproduce nielsen").out
 
 
 def test_without_out_nothing_is_saved_and_it_says_so(run, tmp_path):
@@ -182,7 +257,7 @@ def test_compiling_is_announced_and_not_counted_as_training(result, run, monkeyp
     ("line", "cause"),
     [
         ("trian", "Did you mean 'train'"),
-        ("train cifar", "'digits', 'mnist'; got 'cifar'"),
+        ("train cifar", "'digits', 'mnist', 'fashion-mnist'; got 'cifar'"),
         ("train --colour", "--colour"),
         ("train --epochs 0", "--epochs must be an integer of at least 1"),
         ("train --epochs many", "Invalid value for '--epochs'"),
@@ -199,6 +274,13 @@ def test_compiling_is_announced_and_not_counted_as_training(result, run, monkeyp
         ("train --optimizer sgd --weight-decay 0.1", "--weight-decay needs --optimizer adamw"),
         ("train --patience 3", "--patience needs --validation"),
         ("train --validation 0.0001", "holds out none or all of 1,438 rows"),
+        ("train mnist --preset slow", "--preset must be one of"),
+        ("train Fashion_MNIST --preset best", "--preset for fashion-mnist must be one of 'fast'"),
+        ("train --report model.safetensors", "--report must name a file that ends in .html"),
+        ("train --report absent/page.html", "cannot write --report absent/page.html"),
+        ("train --report a.html --out ./a.html", "--out and --report must be different files"),
+        ("reproduce lecun", "'kessler', 'nielsen'; got 'lecun'"),
+        ("reproduce kessler --report absent/page.html", "cannot write --report"),
         ("train --out .", "--out must name a file"),
         ("train --out absent/model", "cannot write --out absent/model"),
         pytest.param("train --out " + "x" * 300, "cannot write --out", id="long name"),

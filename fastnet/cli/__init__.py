@@ -11,11 +11,12 @@ from typing import Annotated, NoReturn
 import typer
 
 from fastnet import __version__
-from fastnet.cli import bench, info, terminal, train
+from fastnet.cli import bench, info, reproduce, terminal, train
 from fastnet.options import OptionError
 
 COMMANDS: list[Callable[..., None]] = [
     train.train,
+    reproduce.reproduce,
     bench.bench,
     info.info,
 ]

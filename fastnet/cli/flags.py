@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -47,6 +48,15 @@ def writable(flag: str, path: Path) -> Path:
     return path
 
 
+def page(flag: str, path: Path) -> Path:
+    """Refuse a report that could not be drawn or written."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise options.OptionError(f"{flag} must name a file that ends in .html; got {path}")
+    import_module("fastnet.report")  # It says what to install.
+    return writable(flag, path)
+
+
+Report = Annotated[Path | None, checked(page, "FILE.html", "Write a page of pictures here.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[
     int, checked(partial(options.integer, minimum=0), "N", "Fixes every random choice.")

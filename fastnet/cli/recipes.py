@@ -1,10 +1,11 @@
 """The data sets that `fastnet train` knows by name, and how it trains on each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from fastnet.io import DataSet, load_digits, load_mnist
+from fastnet.distortion import Distortion
+from fastnet.io import FASHION_CLASSES, DataSet, load_digits, load_fashion_mnist, load_mnist
 from fastnet.optimizers import SGD, Adam, AdamW, Optimizer
 from fastnet.options import OptionError
 
@@ -13,7 +14,7 @@ SGD_RATE = 0.1  # A rate that suits Adam is far too low for SGD.
 
 @dataclass(frozen=True)
 class Settings:
-    """A network and its training. The option of the same name overrides each field."""
+    """A network and its training. An option overrides the field of the same name."""
 
     hidden: tuple[int, ...]
     epochs: int
@@ -27,6 +28,7 @@ class Settings:
     l2: float = 0.0
     dropout: float = 0.0
     label_smoothing: float = 0.1
+    distortion: Distortion | None = None
 
     def overridden(self, **values: Any) -> Self:
         """Return these settings with every value that is not None put in."""
@@ -47,9 +49,63 @@ class Settings:
             return Adam(self.learning_rate)
         return AdamW(self.learning_rate, weight_decay=self.weight_decay)
 
+    def fit_options(self) -> dict[str, Any]:
+        """Return the keyword arguments of `Network.fit`."""
+        names = "epochs", "batch_size", "schedule", "l2", "dropout", "label_smoothing", "distortion"
+        return {"optimizer": self.make_optimizer(), **{name: getattr(self, name) for name in names}}
 
+
+class Recipe(NamedTuple):
+    title: str
+    load: Callable[[], DataSet]
+    shape: tuple[int, int]
+    presets: dict[str, Settings]
+    class_names: Sequence[str] | None = None
+
+
+PRESETS = "fast", "accurate", "best"
 # Chosen on held-out training rows, never on a test set. docs/commands.md has the results.
-RECIPES: dict[str, tuple[Callable[[], DataSet], Settings]] = {
-    "digits": (load_digits, Settings(hidden=(128,), epochs=30, batch_size=32)),
-    "mnist": (load_mnist, Settings(hidden=(256, 128), epochs=8, batch_size=256, weight_decay=0.05)),
+RECIPES = {
+    "digits": Recipe(
+        "The 8x8 digits", load_digits, (8, 8), {"fast": Settings((128,), epochs=30, batch_size=32)}
+    ),
+    "mnist": Recipe(
+        "MNIST",
+        load_mnist,
+        (28, 28),
+        {
+            "fast": Settings((256, 128), epochs=8, batch_size=256, weight_decay=0.05),
+            "accurate": Settings(
+                (512, 256),
+                epochs=25,
+                batch_size=256,
+                learning_rate=0.004,
+                weight_decay=0.05,
+                distortion=Distortion(
+                    (28, 28), rotation=8, scale=0.1, shear=0.1, shift=0.7, elastic=0.5
+                ),
+            ),
+            "best": Settings(
+                (512, 512, 256),
+                epochs=250,
+                batch_size=256,
+                learning_rate=0.003,
+                weight_decay=0.05,
+                distortion=Distortion(
+                    (28, 28), rotation=11, scale=0.13, shear=0.1, shift=1, elastic=0.7
+                ),
+            ),
+        },
+    ),
+    "fashion-mnist": Recipe(
+        "Fashion-MNIST",
+        load_fashion_mnist,
+        (28, 28),
+        {
+            "fast": Settings(
+                (256, 128), epochs=20, batch_size=256, learning_rate=0.003, weight_decay=0.05
+            )
+        },
+        FASHION_CLASSES,
+    ),
 }

@@ -8,22 +8,18 @@ from contextlib import contextmanager
 import typer
 
 from fastnet.callbacks import Callback, Every, Progress
+from fastnet.text import printable
 
 STEPS_PER_UPDATE = 100
 
 
 def show(result: object, lines: Iterable[str], as_json: bool) -> None:
     """Print a command's result: as JSON for programs, or as lines for people."""
-    typer.echo(json.dumps(result) if as_json else "\n".join(map(_printable, lines)))
+    typer.echo(json.dumps(result) if as_json else "\n".join(map(printable, lines)))
 
 
 def complain(kind: str, message: object) -> None:
-    typer.echo(_printable(f"fastnet: {kind}: {message}".strip()), err=True)
-
-
-def _printable(text: str) -> str:
-    """Spell out control characters, so that a file's name can neither end a line nor style it."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    typer.echo(printable(f"fastnet: {kind}: {message}".strip()), err=True)
 
 
 @contextmanager
@@ -35,12 +31,12 @@ def status(message: str) -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(_printable(message))) as spinner:
-        yield lambda detail: spinner.update(Text(_printable(f"{message}: {detail}")))
+    with Console(stderr=True).status(Text(printable(message))) as spinner:
+        yield lambda detail: spinner.update(Text(printable(f"{message}: {detail}")))
 
 
 @contextmanager
-def training_bar() -> Iterator[list[Callback]]:
+def training_bar(title: str = "") -> Iterator[list[Callback]]:
     """Show a progress bar while the block runs, and yield the callbacks that move it."""
     if not sys.stderr.isatty():
         yield []
@@ -59,7 +55,7 @@ def training_bar() -> Iterator[list[Callback]]:
         task = bar.add_task("Training", total=None)
 
         def update(fit: Progress) -> None:
-            text = f"Epoch {fit.epoch}/{fit.epochs}  loss {fit.loss:.4f}"
+            text = f"{title}Epoch {fit.epoch}/{fit.epochs}  loss {fit.loss:.4f}"
             bar.update(task, description=text, completed=fit.step, total=fit.steps)
 
         yield [update, Every(STEPS_PER_UPDATE, update)]

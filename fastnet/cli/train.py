@@ -1,7 +1,7 @@
 """fastnet train"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,21 +9,25 @@ import numpy as np
 import typer
 
 from fastnet.architecture import ACTIVATIONS, Array
+from fastnet.callbacks import Callback
 from fastnet.cli import flags, terminal
 from fastnet.cli.flags import checked, choice
-from fastnet.cli.recipes import RECIPES, Settings
-from fastnet.io import DataSet
+from fastnet.cli.recipes import PRESETS, RECIPES, Settings
 from fastnet.network import Network
 from fastnet.optimizers import OPTIMIZERS
 from fastnet.options import OptionError, fraction, integer, non_negative, one_of, positive
 from fastnet.schedules import SCHEDULES
+
+Rows = tuple[Array, Array]  # Inputs and their labels.
 
 
 def train(
     data: Annotated[
         str, typer.Argument(metavar="DATA", help=f"The data set: {', '.join(RECIPES)}.")
     ] = "digits",
+    preset: Annotated[str, choice(PRESETS, "For mnist, how hard to try")] = "fast",
     out: Annotated[Path | None, checked(flags.writable, "FILE", "Save the model here.")] = None,
+    report: flags.Report = None,
     hidden: Annotated[
         str | None, typer.Option(metavar="WIDTHS", help="Hidden layers, such as 256,128, or none.")
     ] = None,
@@ -56,15 +60,15 @@ def train(
 ) -> None:
     """Train a classifier, and score it on test data.
 
-    "digits" is scikit-learn's 8x8 set, and works offline. "mnist" is read from
-    $FASTNET_DATA/mnist, or else downloaded once. Options that show no default follow the data
-    set's recipe.
+    "digits" is scikit-learn's 8x8 set, and works offline. The others are read from a folder of
+    their name in $FASTNET_DATA, or else downloaded once. Options that show no default follow the
+    preset.
 
-    Example: fastnet train mnist --hidden 512,256 --out mnist.safetensors
+    Example: fastnet train mnist --preset accurate --out mnist.safetensors --report mnist.html
     """
-    name = one_of("the data set", data.lower(), RECIPES)
-    load, recipe = RECIPES[name]
-    settings = recipe.overridden(
+    name = one_of("the data set", data.lower().replace("_", "-"), RECIPES)
+    recipe = RECIPES[name]
+    settings = recipe.presets[one_of(f"--preset for {name}", preset, recipe.presets)].overridden(
         hidden=None if hidden is None else _widths(hidden),
         activation=activation,
         epochs=epochs,
@@ -80,8 +84,12 @@ def train(
     )
     if patience and not validation:
         raise OptionError("--patience needs --validation, such as --validation 0.1")
+    if out and report and out.resolve() == report.resolve():
+        raise OptionError("--out and --report must be different files")
 
-    dataset = load()
+    dataset = recipe.load()
+    training, held_out = _split(dataset.X_train, dataset.y_train, validation)
+    test = dataset.X_test, dataset.y_test
     network = Network(
         [dataset.X_train.shape[1], *settings.hidden, int(dataset.y_train.max()) + 1],
         settings.activation,
@@ -91,21 +99,34 @@ def train(
         n_threads=threads,
         seed=seed,
     )
+    compile_seconds, study = _compile(network), None
+    if report:
+        from fastnet.report import Study, write_page
+
+        study = Study(network, *(held_out or test), shape=recipe.shape, names=recipe.class_names)
+    recorders = [study.recorder] if study else []
     result = {
         "data": name,
+        "preset": preset,
         "sizes": network.sizes,
         "parameters": len(network.parameters),
         "seed": seed,
         "backend": network.backend,
         "threads": network.n_threads,
-        "compile_seconds": _compile(network),
-        **_fit(network, dataset, settings, validation, patience),
+        "compile_seconds": compile_seconds,
+        **_fit(network, training, held_out, settings, patience, recorders),
         "test_rows": len(dataset.y_test),
-        "test_accuracy": _accuracy(network, dataset.X_test, dataset.y_test),
+        "test_accuracy": _accuracy(network, *test),
         "out": None if out is None else str(out),
+        "report": None if report is None else str(report),
     }
     if out is not None:
         network.save(out)
+    if report and study:
+        result["seconds"] -= study.recorder.seconds
+        with terminal.status("Drawing the report"):
+            listed = _listed(settings, result)
+            write_page(report, study, train=training, title=recipe.title, settings=listed)
     terminal.show(result, _summary(result), as_json)
 
 
@@ -126,33 +147,33 @@ def _compile(network: Network) -> float:
     return time.perf_counter() - began
 
 
-def _fit(
-    network: Network, dataset: DataSet, settings: Settings, validation: float, patience: int | None
-) -> dict[str, Any]:
-    X, y = dataset.X_train, dataset.y_train
+def _split(X: Array, y: Array, validation: float) -> tuple[Rows, Rows | None]:
     rows = len(X) - round(validation * len(X))
     if validation and not 0 < rows < len(X):
         raise OptionError(f"--validation {validation} holds out none or all of {len(X):,} rows")
-    held_out = (X[rows:], y[rows:]) if validation else None
-    with terminal.training_bar() as callbacks:
+    return (X[:rows], y[:rows]), (X[rows:], y[rows:]) if validation else None
+
+
+def _fit(
+    network: Network,
+    training: Rows,
+    held_out: Rows | None,
+    settings: Settings,
+    patience: int | None,
+    callbacks: Sequence[Callback],
+) -> dict[str, Any]:
+    with terminal.training_bar() as bar:
         began = time.perf_counter()
         history = network.fit(
-            X[:rows],
-            y[:rows],
-            optimizer=settings.make_optimizer(),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
-            schedule=settings.schedule,
-            l2=settings.l2,
-            dropout=settings.dropout,
-            label_smoothing=settings.label_smoothing,
+            *training,
+            **settings.fit_options(),
             validation=held_out,
             early_stopping=patience,
-            callbacks=callbacks,
+            callbacks=[*bar, *callbacks],
         )
         seconds = time.perf_counter() - began
     return {
-        "train_rows": rows,
+        "train_rows": len(training[1]),
         "epochs": len(history.loss),
         "best_epoch": history.best_epoch,
         "loss": history.loss,
@@ -163,6 +184,18 @@ def _fit(
 
 def _accuracy(network: Network, X: Array, y: Array) -> float:
     return float(np.mean(network.predict(X) == y))
+
+
+def _listed(settings: Settings, result: dict[str, Any]) -> dict[str, object]:
+    """Return what the report says of the run."""
+    options = settings.fit_options() | {"best_epoch": result["best_epoch"]}
+    return {
+        **{name.replace("_", " ").capitalize(): value for name, value in options.items() if value},
+        "Seed": result["seed"],
+        "Training": f"{result['train_rows']:,} rows, in {result['seconds']:.2f} s",
+        "Backend": result["backend"],
+        "Held-out rows": "test" if result["validation_accuracy"] is None else "validation",
+    }
 
 
 def _summary(result: dict[str, Any]) -> Iterator[str]:
@@ -179,6 +212,8 @@ def _summary(result: dict[str, Any]) -> Iterator[str]:
     if result["validation_accuracy"] is not None:
         yield f"Validation  {result['validation_accuracy']:.2%} correct"
     yield f"Test        {result['test_accuracy']:.2%} correct, of {result['test_rows']:,} rows"
+    if result["report"]:
+        yield f"Report      {result['report']}"
     if result["out"]:
         yield f"Saved to {result['out']}"
     else:
