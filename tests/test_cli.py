@@ -175,7 +175,7 @@ def test_a_digit_that_was_never_learnt_is_explained(run, monkeypatch):
 
     experiment = Saturated((30,), "quadratic", "scaled", 3.0, 0, 0.95, "test")
     monkeypatch.setitem(published.EXPERIMENTS, "nielsen", [experiment])
-    assert "never learnt the digit 4." in run("reproduce nielsen").out
+    assert "never learnt 4." in run("reproduce nielsen").out
 
 
 def test_without_out_nothing_is_saved_and_it_says_so(run, tmp_path):

@@ -92,7 +92,7 @@ RECIPES = {
                 learning_rate=0.003,
                 weight_decay=0.05,
                 distortion=Distortion(
-                    (28, 28), rotation=11, scale=0.13, shear=0.1, shift=1, elastic=0.7
+                    (28, 28), rotation=14, scale=0.17, shear=0.2, shift=1.5, elastic=0.6
                 ),
             ),
         },

@@ -61,10 +61,10 @@ def reproduce(
                 "lost_digits": lost[np.argmax(scores)],
             }
         )
-    terminal.show(rows, _summary(rows), as_json)
     if report and study:
         with terminal.status("Drawing the report"):
             _write_report(report, study, author, experiments[0], mnist, rows)
+    terminal.show(rows, _summary(rows, report), as_json)
 
 
 def _lost_digits(network: Network, data: DataSet) -> list[int]:
@@ -76,7 +76,7 @@ def _lost_digits(network: Network, data: DataSet) -> list[int]:
 def _table(rows: Sequence[dict[str, Any]]) -> list[list[str]]:
     return [["Network", "Published", "fastnet", "Points"]] + [
         [
-            row["name"] + (", on validation" if row["scored_on"] == "validation" else ""),
+            row["name"] + (" *" if row["scored_on"] == "validation" else ""),
             f"{row['published']:.2%}",
             f"{row['measured']:.2%}",
             f"{100 * (row['measured'] - row['published']):+.2f}",
@@ -85,16 +85,24 @@ def _table(rows: Sequence[dict[str, Any]]) -> list[list[str]]:
     ]
 
 
-def _summary(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+def _footnotes(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+    if any(row["scored_on"] == "validation" for row in rows):
+        yield "* Scored on the validation images, as published."
+    for row in rows:
+        if digits := " or ".join(map(str, row["lost_digits"])):
+            yield f"The best run of {row['name']} never learnt {digits}."
+            yield "An output unit can start saturated and stay so. Another --seed may escape that."
+
+
+def _summary(rows: Sequence[dict[str, Any]], report: Path | None) -> Iterator[str]:
     table = _table(rows)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for name, *figures in table:
         yield "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
-    for row in rows:
-        if digits := " or ".join(map(str, row["lost_digits"])):
-            yield ""
-            yield f"{row['name']}: even the best run never learnt the digit {digits}."
-            yield "An output unit can start saturated and stay so. Another --seed may escape that."
+    if notes := list(_footnotes(rows)):
+        yield from ["", *notes]
+    if report:
+        yield from ["", f"The report is in {report}"]
 
 
 def _write_report(
@@ -114,7 +122,10 @@ def _write_report(
         train=(data.X_train, data.y_train),
         title=f"{author.title()}'s results, reproduced",
         table=_table(rows),
-        lead="Everything below is of the first network, as its first run left it.",
+        notes=[
+            *_footnotes(rows),
+            "All below is of the first network, at the end of its first run.",
+        ],
         marks={
             label: [(row["parameters"], row[key]) for row in rows]
             for label, key in [("fastnet", "measured"), ("Published", "published")]

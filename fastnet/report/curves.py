@@ -47,7 +47,10 @@ def overfitting(study: Study, X: ArrayLike, y: ArrayLike, ax: Axes | None = None
     ax.grid(False, axis="x")
     top = ax.get_xaxis_transform()
     ax.axvspan(run.switch, run.steps[-1], color=style.ORANGE, alpha=0.06, linewidth=0)
-    for step, text in (run.switch / 2, "many batches"), (run.switch * 2, "one batch, over and over"):
+    for step, text in (
+        (run.switch / 2, "many batches"),
+        (run.switch * 2, "one batch, over and over"),
+    ):
         ax.text(step, 0.94, text, size=style.TEXT, color=style.MUTED, ha="center", transform=top)
     (batch,) = ax.plot(run.steps, run.batch, color=style.ORANGE, linewidth=1.8)
     (held_out,) = ax.plot(run.steps, run.held_out, color=style.BLUE, linewidth=1.8)

@@ -46,7 +46,7 @@ PAGE = """<!doctype html>
 <p class="kicker">fastnet report</p>
 <h1>{title}</h1>
 {table}
-<p>{lead}</p>
+{notes}
 <dl class="facts">{facts}</dl>
 </header>
 <main>
@@ -72,7 +72,7 @@ def write_page(
     title: str = "A classifier",
     settings: Mapping[str, object] | None = None,
     table: Sequence[Sequence[object]] = (),
-    lead: str = "",
+    notes: Sequence[str] = (),
     marks: curves.Marks | None = None,
 ) -> None:
     """Write the page, replacing any old file. The traces and the movie need a recorded fit.
@@ -85,8 +85,8 @@ def write_page(
         Listed after the network's own.
     table : rows of cells, optional
         Shown at the top. The first row holds the headings.
-    lead : str, optional
-        A remark to put above the results.
+    notes : sequence of str, optional
+        Paragraphs to follow the table.
     marks : mapping, optional
         For `accuracy_by_size`.
     """
@@ -104,7 +104,7 @@ def write_page(
         title=_text(title),
         css=_asset("page.css"),
         table=_table(table),
-        lead=_text(lead),
+        notes="".join(f"<p>{_text(note)}</p>" for note in notes),
         facts=_definitions(facts),
         panels=panels,
         settings=_definitions({**own, **(settings or {})}),

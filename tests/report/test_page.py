@@ -25,7 +25,12 @@ BROWSER_FLAGS = [
 @pytest.fixture(scope="module")
 def page(recorded, digits, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "page.html"
-    text = {"title": ATTACK, "lead": ATTACK, "settings": {ATTACK: ATTACK}, "table": [[ATTACK]] * 2}
+    text = {
+        "title": ATTACK,
+        "notes": [ATTACK],
+        "settings": {ATTACK: ATTACK},
+        "table": [[ATTACK]] * 2,
+    }
     write_page(path, recorded, train=digits[:2], **text)
     return path
 
