@@ -1,10 +1,8 @@
 """The model file: safetensors with a JSON description. docs/saving.md specifies it."""
 
-import errno
 import json
 import math
 import os
-import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnet import options, targets
+from fastnet import files, options, targets
 from fastnet.architecture import Architecture, Array, describe
 from fastnet.model import Model
 from fastnet.optimizers import OPTIMIZERS
@@ -61,14 +59,15 @@ def write(
         "description": text,
         "crc32": _checksum(text, tensors),
     }
-    _replace_file(Path(path), save(tensors, metadata))
+    with files.replacing(path) as file:
+        file.write(save(tensors, metadata))
 
 
 def read(path: str | os.PathLike[str]) -> tuple[str, Model, Extras]:
     """Return the kind of object that was stored, its model, and whatever else it stored."""
     from safetensors import safe_open
 
-    if _is_special(Path(path)):  # Opening a pipe could wait for ever.
+    if files.is_special(Path(path)):  # Opening a pipe could wait for ever.
         raise ModelFileError(f"{path} is a device or a pipe, not a model file")
     Path(path).open("rb").close()  # For the usual errors, which name the file.
     with reporting_damage(path):
@@ -164,30 +163,3 @@ def _classes(description: dict[str, Any], architecture: Architecture) -> Array |
         raise ValueError(f"class_dtype must be a type of number; got {dtype!r}")
     classes = np.array(description["classes"], dtype)
     return targets.as_classes(classes, architecture)
-
-
-def _is_special(path: Path) -> bool:
-    return path.exists() and not (path.is_file() or path.is_dir())
-
-
-def _replace_file(path: Path, contents: bytes) -> None:
-    """Write a file so that, whatever happens, the path holds the old contents or the new."""
-    if _is_special(path):
-        raise OSError(errno.EINVAL, "Cannot replace a device or a pipe", str(path))
-    if path.exists() and not os.access(path, os.W_OK):  # A rename would not ask.
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-    target = path.resolve()  # Write through a link, rather than over it.
-    temporary = target.with_name(f".fastnet-{os.urandom(6).hex()}.tmp")
-    try:
-        with temporary.open("xb") as file:
-            if target.is_file():
-                shutil.copymode(target, temporary)
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        if temporary.exists():
-            temporary.unlink()

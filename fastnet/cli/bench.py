@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from fastnet import extras
 from fastnet.benchmark.contenders import CONTENDERS, PEERS
 from fastnet.benchmark.workloads import WORKLOADS, Workload
 from fastnet.cli import flags, terminal
@@ -59,8 +59,7 @@ def bench(
     chosen = [one_of("--only", name, CONTENDERS) for name in dict.fromkeys(_words(only or ""))]
     if chart is not None:
         one_of("the suffix of --chart", chart.suffix.lower(), CHART_SUFFIXES)
-        if find_spec("matplotlib") is None:
-            raise ImportError("--chart needs the plot extra: pip install '.[plot]'")
+        extras.require("plot", "--chart")
     comparisons = []
     for workload in workloads:
         with terminal.status(workload.name) as announce:

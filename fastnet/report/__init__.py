@@ -3,10 +3,9 @@
 Each picture takes a `Study`, draws on the axes `ax` or else on a new figure, and returns the axes.
 """
 
-from importlib.util import find_spec
+from fastnet import extras
 
-if find_spec("matplotlib") is None:
-    raise ImportError("reports need the plot extra: pip install '.[plot]'")
+extras.require("plot", "a report")
 
 from fastnet.report.confusion import confusion_movie, confusion_numbers, confusion_squares
 from fastnet.report.curves import accuracy_by_size, overfitting, traces

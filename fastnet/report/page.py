@@ -10,13 +10,13 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib import resources
-from pathlib import Path
 
 import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from fastnet import files
 from fastnet.report import confusion, curves, experiments, galleries, style, units
 from fastnet.report.study import Study
 from fastnet.text import printable
@@ -111,7 +111,8 @@ def write_page(
         script=script,
         hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
-    Path(path).write_bytes(page.encode())
+    with files.replacing(path) as file:
+        file.write(page.encode())
 
 
 def _panels(
