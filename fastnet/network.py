@@ -193,7 +193,7 @@ class Network:
         """Return labels if the network was fitted on labels, else values shaped as `y` was."""
         outputs = self.forward(X)
         if self._model.classes is not None:
-            return self._model.classes[targets.class_indices(outputs)]
+            return self._model.classes.take(targets.class_indices(outputs))
         return outputs.T[0] if self._model.flat_targets else outputs
 
     def gradients(

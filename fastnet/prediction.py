@@ -7,17 +7,19 @@ import numpy as np
 
 from fastnet import data
 from fastnet.architecture import Array
-from fastnet.backends.interface import Backend
+from fastnet.backends.interface import Backend, row_work
 from fastnet.model import Model
 
 FEW_ROWS = 8
+SHORT_WORK = 2_000_000  # Multiply-adds that take about as long as setting up three calls.
+KEPT_CALLS = 16
 
 
 class Predictor:
     """Keeps the call that it prepared for each small shape, and copies the next such input in.
 
-    A call is out of the dictionary while it runs, so threads never share one. It holds no copy of
-    the parameters, so it is never stale.
+    A call is out of the dictionary while it runs, so threads never share one. It reads the
+    parameters afresh each time, so it is never stale.
     """
 
     def __init__(self, model: Model, backend: Backend, threads: int) -> None:
@@ -32,11 +34,8 @@ class Predictor:
             architecture = self.model.architecture
             inputs, single = data.rows("X", X, architecture, scan=False)
             shape = (len(inputs), architecture.sizes[-1])[single:]
-            if (
-                len(inputs) > FEW_ROWS
-                or not isinstance(inputs, np.ndarray)
-                or inputs.dtype != X.dtype
-            ):
+            short = len(inputs) <= max(FEW_ROWS, SHORT_WORK // row_work(architecture))
+            if not (short and isinstance(inputs, np.ndarray) and inputs.dtype == X.dtype):
                 out = (
                     np.empty(shape, architecture.dtype)
                     if out is None
@@ -44,6 +43,8 @@ class Predictor:
                 )
                 self._prepare(inputs, out)()
                 return out
+            if len(self.idle) >= KEPT_CALLS:
+                self.idle.clear()
             inputs, outputs = inputs.copy(), np.empty(shape, architecture.dtype)
             call = inputs.reshape(X.shape), self._prepare(inputs, outputs), outputs
 

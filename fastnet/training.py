@@ -75,6 +75,7 @@ class Recipe:
             target_floor=self.label_smoothing / choices,
             loss_scale=self.loss_scale,
             distortion=self.distortion,
+            pause=min((c.steps for c in self.callbacks if isinstance(c, Every)), default=2**62),
         )
 
 

@@ -101,7 +101,7 @@ class CompiledTrainer:
         source = Source(nonzeros_of(examples.inputs), warped=regime.distortion is not None)
         epoch_steps = -(-len(examples.inputs) // batch_size)
         affordable = 1 + CALL_WORK * kernels.lanes // step_work(net, batch_size, source.nonzeros)
-        steps = min(affordable, epoch_steps, MAX_CALL_STEPS)
+        steps = min(affordable, epoch_steps, MAX_CALL_STEPS, regime.pause)
         layout = plan_learning(net, source, kernels.lanes, batch_size, steps, len(decays), threads)
         self.steps_per_call = min(affordable * layout.threads, epoch_steps, MAX_CALL_STEPS)
         self.model, self.call = model, Call(kernels, layout, model, examples.inputs)

@@ -31,6 +31,7 @@ class Regime(NamedTuple):
     target_floor: float = 0.0
     loss_scale: float = 1.0  # Multiplies the loss's gradient, but not the penalty's.
     distortion: Distortion | None = None
+    pause: int = 2**62  # Python takes a turn at least once in this many steps.
 
 
 class Trainer(Protocol):

@@ -161,9 +161,15 @@ class BaseMLP(Parameters):
     def _draw(self, model: Model) -> Callable[[], Array]:
         """Give the model its initial parameters, and return a way to draw the same again."""
         net, random = model.architecture, self._memory.random(self.random_state)
-        replay = deepcopy(random)
+        state = random.get_state(legacy=False)
         weights.draw(net, model.parameters, random)
-        return lambda: weights.draw(net, net.allocate(), deepcopy(replay))
+
+        def redraw() -> Array:
+            replay = deepcopy(random)
+            replay.set_state(state)
+            return weights.draw(net, net.allocate(), replay)
+
+        return redraw
 
     def _hold(self, held: Weights, output: str) -> None:
         if held is not getattr(self, "_weights", None):

@@ -9,12 +9,14 @@ from scipy.sparse import csr_array, csr_matrix, issparse
 from scipy.special import log_expit, log_softmax
 from sklearn import get_config
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples
 from fastnet.estimators import labels
 from fastnet.estimators.base import BaseMLP, trains_in_batches
+from fastnet.estimators.reading import alike
 from fastnet.options import OptionError
 from fastnet.targets import class_indices
 
@@ -184,6 +186,13 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
             exact = log_softmax(z, axis=1) if net.output == "softmax" else log_expit(z)
             logs[inexact] = exact[inexact]
         return logs
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows that are predicted correctly."""
+        predicted = self.predict(X)
+        if sample_weight is None and alike(y, predicted, "iubU") and y.ndim == 1:
+            return float(np.mean(y == predicted))
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -14,7 +14,10 @@ from fastnet.options import OptionError
 def find_classes(y: Array, listed: Any = None) -> Array:
     """Return the sorted classes: those listed, or else those in y."""
     data.require_finite("y", y, np.float64)
-    kind = type_of_target(y, input_name="y")
+    if y.ndim == 1 and y.dtype == object and isinstance(y[0], str):  # Then all are, as checked.
+        y = np.array(list(set(y)))  # Sorting every object would take longer than an epoch.
+    plain = y.ndim == 1 and y.dtype.kind in "iubU"
+    kind = "multiclass" if plain else type_of_target(y, input_name="y")
     if kind not in ("binary", "multiclass", "multilabel-indicator"):
         raise ValueError(
             f"Unknown label type: {kind}. y must be a vector of whole numbers or of strings, or a "

@@ -12,6 +12,7 @@ from fastnet import data
 from fastnet.architecture import Architecture, Array
 from fastnet.data import Examples
 from fastnet.estimators.base import BaseMLP, trains_in_batches
+from fastnet.estimators.reading import alike
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
@@ -73,6 +74,10 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
         """Return a value for each row or, with several outputs, a row of them."""
         return _squeezed(self._forward(self._current(), X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², averaged over the outputs."""
+        return _r2(y, self.predict(X), sample_weight)
+
     def _usual_output(self) -> str:
         return "exp" if self.loss == "poisson" else "identity"
 
@@ -94,7 +99,17 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
 
     def _default_score(self, outputs: Array, examples: Examples) -> float:
         with np.errstate(over="ignore"):  # A diverging model scores -inf.
-            return r2_score(examples.targets, outputs, sample_weight=examples.weights)
+            return _r2(examples.targets, outputs, examples.weights)
+
+
+def _r2(y: Any, predicted: Array, weights: Any) -> float:
+    if weights is None and alike(y, predicted, "f"):
+        y = y.astype(np.float64, copy=False)
+        with np.errstate(all="ignore"):
+            unexplained = np.square(y - predicted).sum(0) / np.square(y - y.mean(0)).sum(0)
+        if np.isfinite(unexplained).all():  # Else scikit-learn has a convention, or an error.
+            return float(np.mean(1 - unexplained))
+    return r2_score(y, predicted, sample_weight=weights)
 
 
 def _squeezed(values: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fastnet
+from fastnet.prediction import KEPT_CALLS
 
 
 @pytest.fixture
@@ -21,6 +22,14 @@ def test_a_repeated_call_sees_new_inputs_and_weights_and_keeps_old_results(net, 
     net.weights[1] = np.zeros((9, 4))
     assert net.forward(X[0]).tolist() == [0.25] * 4
     assert net.forward(X[:1]).shape == (1, 4)
+
+
+def test_calls_of_many_sizes_see_new_weights_and_few_are_kept(net, blobs):
+    X = np.tile(blobs[0], (100, 1))
+    for rows in [*range(1, 60), 59, 58]:
+        net.biases[1][0] += 0.1
+        np.testing.assert_allclose(net.forward(X[:rows]), net.forward(X)[:rows], rtol=1e-5)
+    assert len(net._predictor.idle) <= KEPT_CALLS
 
 
 def test_a_repeated_call_still_refuses_nan(net):
@@ -40,15 +49,15 @@ def test_threads_do_not_share_a_prepared_call(net, blobs):
 
 @pytest.mark.parametrize("rows", [0, slice(3), slice(None)])
 def test_out_is_filled_and_returned(net, blobs, rows):
-    X = blobs[0][rows]
+    X = np.tile(blobs[0], (100, 1))[rows]
     out = np.full(X.shape, np.nan, np.float32)
     assert net.forward(X, out=out) is out
     assert np.array_equal(out, net.forward(X))
 
 
-@pytest.mark.parametrize("rows", [2, 90])
-def test_an_unfit_out_is_refused(net, blobs, rows):
-    X = blobs[0][:rows]
+@pytest.mark.parametrize("rows", [2, 9000])
+def test_an_unfit_out_is_refused(net, rows):
+    X = np.ones((rows, 4), np.float32)
     for out, complaint in [
         (X.tolist(), "NumPy array"),
         (np.empty((rows, 4)), "float32"),
@@ -61,7 +70,7 @@ def test_an_unfit_out_is_refused(net, blobs, rows):
 
 
 def test_out_may_not_overlap_what_is_still_to_be_read(net, blobs):
-    X = blobs[0]
+    X = np.tile(blobs[0], (100, 1))
     with pytest.raises(ValueError, match="share memory"):
         net.forward(X[:-1], out=X[1:])
     with pytest.raises(ValueError, match="share memory"):
