@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
-import fastnet
 from fastnet.architecture import Array
 from fastnet.benchmark import peers
 from fastnet.benchmark.workloads import Workload
+from fastnet.network import Network
 from fastnet.optimizers import OPTIMIZERS
 
 
@@ -24,7 +24,7 @@ class Contender(Protocol):
 class Fastnet:
     def __init__(self, backend: str, workload: Workload, threads: int) -> None:
         self.workload = workload
-        self.net = fastnet.Network(
+        self.net = Network(
             workload.sizes,
             workload.activation,
             dtype=workload.dtype,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnet import SGD, Adam, AdamW, Network
+from fastnet.architecture import ACTIVATIONS
 
-ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu"]
 HEADS = [
     ("softmax", "cross_entropy"),
     ("sigmoid", "cross_entropy"),

@@ -5,7 +5,7 @@ import pytest
 
 from fastnet import Network
 
-from .problems import ACTIVATIONS, HEADS
+from .problems import HEADS
 
 
 def wire(sizes, *names, **settings):
@@ -76,7 +76,13 @@ def test_every_loss_is_finite_at_extreme_logits(output, loss, backend, dtype):
 
 @pytest.mark.parametrize(
     ("activation", "limits"),
-    list(zip(ACTIVATIONS, [(-1e30, 1e30), (0, 1), (-1, 1), (0, 1e30), (-1e28, 1e30)], strict=True)),
+    [
+        ("identity", (-1e30, 1e30)),
+        ("sigmoid", (0, 1)),
+        ("tanh", (-1, 1)),
+        ("relu", (0, 1e30)),
+        ("leaky_relu", (-1e28, 1e30)),
+    ],
 )
 def test_activations_reach_their_limits(activation, limits, backend, dtype):
     net = wire([1, 1, 1], activation, "identity", dtype=dtype, backend=backend)
