@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
+from fastnet import backends
 from fastnet.architecture import Array
 from fastnet.benchmark import peers
 from fastnet.benchmark.workloads import Workload
@@ -45,7 +46,7 @@ class Fastnet:
         )
 
 
-BACKENDS = list(fastnet.backends.BACKENDS)
+BACKENDS = list(backends.BACKENDS)
 CONTENDERS: dict[str, Callable[[Workload, int], Contender]] = {
     **{name: partial(Fastnet, name) for name in BACKENDS},
     "scikit-learn": peers.ScikitLearn,
