@@ -1,12 +1,12 @@
 """The data sets that `fastnet train` knows by name, and how it trains on each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 from fastnet.distortion import Distortion
 from fastnet.io import FASHION_CLASSES, DataSet, load_digits, load_fashion_mnist, load_mnist
-from fastnet.optimizers import SGD, Adam, AdamW, Optimizer
+from fastnet.optimizers import OPTIMIZERS, Optimizer
 from fastnet.options import OptionError
 
 SGD_RATE = 0.1  # A rate that suits Adam is far too low for SGD.
@@ -43,11 +43,9 @@ class Settings:
         return replace(self, **given)
 
     def make_optimizer(self) -> Optimizer:
-        if self.optimizer == "sgd":
-            return SGD(self.learning_rate, self.momentum)
-        if self.optimizer == "adam":
-            return Adam(self.learning_rate)
-        return AdamW(self.learning_rate, weight_decay=self.weight_decay)
+        kind = OPTIMIZERS[self.optimizer]
+        shared = {field.name for field in fields(kind)} & vars(self).keys()
+        return kind(self.learning_rate, **{name: getattr(self, name) for name in shared})
 
     def fit_options(self) -> dict[str, Any]:
         """Return the keyword arguments of `Network.fit`."""
