@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import fastnet
 from fastnet.prediction import KEPT_CALLS
@@ -22,6 +23,13 @@ def test_a_repeated_call_sees_new_inputs_and_weights_and_keeps_old_results(net, 
     net.weights[1] = np.zeros((9, 4))
     assert net.forward(X[0]).tolist() == [0.25] * 4
     assert net.forward(X[:1]).shape == (1, 4)
+
+
+def test_one_shape_may_come_in_several_types(net):
+    row = np.array([[1.5, 0, 2, 3]])
+    for X in row.astype(np.uint8), row, csr_array(row), row.astype(int), row.astype(np.uint8):
+        many = np.tile(X.toarray() if isinstance(X, csr_array) else X, (9000, 1))
+        np.testing.assert_allclose(net.forward(X), net.forward(many)[:1], rtol=1e-5)
 
 
 def test_calls_of_many_sizes_see_new_weights_and_few_are_kept(net, blobs):
