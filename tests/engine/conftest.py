@@ -3,12 +3,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from fastnet.backends import why_missing
 
 from .probe import Probe
 
 pytest.register_assert_rewrite(f"{__package__}.problems")
+
+
+@pytest.fixture(autouse=True, scope="package")
+def one_blas_thread():
+    """The reference's idle threads would spin on the cores that a compiled team needs."""
+    with threadpool_limits(1):
+        yield
 
 
 def require(backend):
