@@ -18,7 +18,8 @@ def peak_bytes(backend, rows, dtype):
         random.integers(0, 256, (rows, 784), np.uint8).astype(dtype),
         random.integers(0, 10, rows),
     )
-    net = fastnet.Network([784, 100, 10], input_scale=1 / 255, backend=backend)
+    # On one thread, because a team that is resized by the clock briefly holds two plans' memory.
+    net = fastnet.Network([784, 100, 10], input_scale=1 / 255, backend=backend, n_threads=1)
     net.fit(X[:10], y[:10], epochs=1)
     tracemalloc.start()  # It sees the loops' memory too, because NumPy allocates all of it.
     net.fit(X, y, epochs=2, batch_size=200)
