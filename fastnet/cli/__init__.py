@@ -11,12 +11,15 @@ from typing import Annotated, NoReturn
 import typer
 
 from fastnet import __version__
-from fastnet.cli import bench, info, reproduce, terminal, train
+from fastnet.cli import bench, evaluate, export, info, predict, reproduce, terminal, train
 from fastnet.options import OptionError
 
 COMMANDS: list[Callable[..., None]] = [
     train.train,
     reproduce.reproduce,
+    predict.predict,
+    evaluate.evaluate,
+    export.export,
     bench.bench,
     info.info,
 ]

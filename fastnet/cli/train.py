@@ -10,24 +10,46 @@ import typer
 
 from fastnet.architecture import ACTIVATIONS, Array
 from fastnet.callbacks import Callback
-from fastnet.cli import flags, terminal
+from fastnet.cli import file_flags, flags, pages, problems, scores, terminal
 from fastnet.cli.flags import checked, choice
+from fastnet.cli.problems import Problem, Request, Rows
 from fastnet.cli.recipes import PRESETS, RECIPES, Settings
+from fastnet.io import sources
 from fastnet.network import Network
 from fastnet.optimizers import OPTIMIZERS
 from fastnet.options import OptionError, fraction, integer, non_negative, one_of, positive
 from fastnet.schedules import SCHEDULES
 
-Rows = tuple[Array, Array]  # Inputs and their labels.
-
 
 def train(
     data: Annotated[
-        str, typer.Argument(metavar="DATA", help=f"The data set: {', '.join(RECIPES)}.")
+        str, typer.Argument(metavar="DATA", help=f"A file, a folder, or {', '.join(RECIPES)}.")
     ] = "digits",
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of a table to predict.")
+    ] = None,
+    task: Annotated[
+        str | None, choice(["classification", "regression"], "By default, as the target suggests")
+    ] = None,
     preset: Annotated[str, choice(PRESETS, "For mnist, how hard to try")] = "fast",
     out: Annotated[Path | None, checked(flags.writable, "FILE", "Save the model here.")] = None,
     report: flags.Report = None,
+    holdout: Annotated[
+        float | None,
+        checked(fraction, "X", "The share of a file's rows to test on; by default 0.2."),
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Test on this data instead.")
+    ] = None,
+    ignore: Annotated[list[str] | None, file_flags.columns("Leave these out.")] = None,
+    categorical: Annotated[list[str] | None, file_flags.columns("Read as categories.")] = None,
+    numeric: Annotated[list[str] | None, file_flags.columns("Read as numbers.")] = None,
+    encoding: file_flags.Encoding = None,
+    separator: file_flags.Separator = None,
+    decimal: file_flags.Decimal = None,
+    dates: file_flags.Dates = None,
+    sheet: file_flags.Sheet = None,
+    header_row: file_flags.HeaderRow = None,
     hidden: Annotated[
         str | None, typer.Option(metavar="WIDTHS", help="Hidden layers, such as 256,128, or none.")
     ] = None,
@@ -58,76 +80,120 @@ def train(
     threads: flags.Threads = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Train a classifier, and score it on test data.
+    """Train on a table, on images or on a named data set, and score the model on held-out rows.
 
-    "digits" is scikit-learn's 8x8 set, and works offline. The others are read from a folder of
-    their name in $FASTNET_DATA, or else downloaded once. Options that show no default follow the
-    preset.
+    A table is CSV, TSV, Parquet or xlsx, and needs --target. Images are a folder or zip of IDX
+    files, MNIST as CSV, or an .npz. "digits" is scikit-learn's 8x8 set, and works offline. The
+    other names are read from $FASTNET_DATA, or else downloaded once. Options that show no default
+    follow the preset.
+
+    Example: fastnet train customers.csv --target churned --out churn.safetensors
 
     Example: fastnet train mnist --preset accurate --out mnist.safetensors --report mnist.html
     """
-    name = one_of("the data set", data.lower().replace("_", "-"), RECIPES)
-    recipe = RECIPES[name]
-    settings = recipe.presets[one_of(f"--preset for {name}", preset, recipe.presets)].overridden(
-        hidden=None if hidden is None else _widths(hidden),
-        activation=activation,
-        epochs=epochs,
-        batch_size=batch_size,
-        optimizer=optimizer,
-        learning_rate=learning_rate,
-        schedule=schedule,
-        momentum=momentum,
-        weight_decay=weight_decay,
-        l2=l2,
-        dropout=dropout,
-        label_smoothing=label_smoothing,
-    )
+    changes = {
+        "hidden": None if hidden is None else _widths(hidden),
+        "activation": activation,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "optimizer": optimizer,
+        "learning_rate": learning_rate,
+        "schedule": schedule,
+        "momentum": momentum,
+        "weight_decay": weight_decay,
+        "l2": l2,
+        "dropout": dropout,
+        "label_smoothing": label_smoothing,
+    }
     if patience and not validation:
         raise OptionError("--patience needs --validation, such as --validation 0.1")
     if out and report and out.resolve() == report.resolve():
         raise OptionError("--out and --report must be different files")
+    kinds = {"number": numeric, "category": categorical, "ignore": ignore}
+    dialect = file_flags.dialect(encoding, separator, decimal, dates, sheet, header_row)
 
-    dataset = recipe.load()
-    training, held_out = _split(dataset.X_train, dataset.y_train, validation)
-    test = dataset.X_test, dataset.y_test
+    if (name := data.lower().replace("_", "-")) in RECIPES:
+        one_of(f"--preset for {name}", preset, RECIPES[name].presets)
+        if target or task or test or holdout is not None or any(kinds.values()) or dialect:
+            raise OptionError(f"options for files do not apply to {name}; for a path, use ./{data}")
+        problem = problems.named(name, validation)
+    else:
+        file_flags.limit_threads(threads)
+        request = Request(target, task, kinds, holdout, validation, seed, dtype, dialect)
+        with terminal.status(f"Reading {data}"):
+            name, problem = data, _read(data, test, request, out=out, report=report)
+    chosen = one_of(f"--preset for {name}", preset, problem.presets)
+    settings = problem.presets[chosen].overridden(**changes)
+
+    classes, preparation = problem.classes, problem.preparation
     network = Network(
-        [dataset.X_train.shape[1], *settings.hidden, int(dataset.y_train.max()) + 1],
+        [problem.training[0].shape[1], *settings.hidden, 1 if classes is None else len(classes)],
         settings.activation,
+        "identity" if classes is None else "softmax",
         dtype=dtype,
-        input_scale=dataset.input_scale,
+        input_scale=problem.input_scale,
         backend=backend,
         n_threads=threads,
         seed=seed,
     )
     compile_seconds, study = _compile(network), None
-    if report:
-        from fastnet.report import Study, write_page
-
-        study = Study(network, *(held_out or test), shape=recipe.shape, names=recipe.class_names)
-    recorders = [study.recorder] if study else []
+    shown = problem.validation or problem.test
+    if report and shown is None:
+        raise OptionError("--report needs held-out rows: raise --holdout above 0")
+    if report and shown and classes is not None:
+        study = pages.study(network, *shown, classes, problem.shape, problem.class_names)
     result = {
         "data": name,
         "preset": preset,
+        "task": "regression" if classes is None else "classification",
+        "target": preparation and preparation.target.name,
+        "classes": None if classes is None else problem.class_names or classes.tolist(),
+        "columns": problem.notes,
         "sizes": network.sizes,
         "parameters": len(network.parameters),
         "seed": seed,
         "backend": network.backend,
         "threads": network.n_threads,
         "compile_seconds": compile_seconds,
-        **_fit(network, training, held_out, settings, patience, recorders),
-        "test_rows": len(dataset.y_test),
-        "test_accuracy": _accuracy(network, *test),
+        **_fit(network, problem, settings, patience, [study.recorder] if study else []),
+        "test_rows": len(problem.test[1]) if problem.test else 0,
+        **_scores("validation", network, problem, problem.validation),
+        **_scores("test", network, problem, problem.test),
         "out": None if out is None else str(out),
         "report": None if report is None else str(report),
     }
-    if out is not None:
+    if out is not None and preparation is not None:
+        from fastnet.tables import TableModel
+
+        TableModel(network, preparation).save(out)
+    elif out is not None:
         network.save(out)
-    if report and study:
-        result["seconds"] -= study.recorder.seconds
-        with terminal.status("Drawing the report"):
-            listed = _listed(settings, result)
-            write_page(report, study, train=training, title=recipe.title, settings=listed)
+    if report and shown:
+        result["seconds"] -= study.recorder.seconds if study else 0
+        listed = _listed(settings, result)
+        if study:
+            pages.classifier(report, study, problem.title, listed, problem.training)
+        else:
+            predicted = _predicted(network, problem, shown[0])
+            pages.regression(report, shown[1], predicted, problem.title, listed)
     terminal.show(result, _summary(result), as_json)
+
+
+def _read(data: str, test: Path | None, request: Request, **outputs: Path | None) -> Problem:
+    path = Path(data)
+    if not path.exists() and not path.suffix and len(path.parts) < 2:
+        one_of("DATA must be a file or a folder, or else it", data, RECIPES)
+    found = sources.find_sources(path)
+    if test is not None:
+        found = {
+            "train": found.get("train") or found["test"],
+            "test": sources.source_to_score(test),
+        }
+    elif "train" not in found:
+        found = {"train": found["test"]}
+    inputs = [file for source in found.values() for file in sources.files_of(source)]
+    file_flags.protect([path, test or path, *inputs], **outputs)
+    return problems.from_files(path, found["train"], found.get("test"), request)
 
 
 def _widths(text: str) -> tuple[int, ...]:
@@ -147,43 +213,53 @@ def _compile(network: Network) -> float:
     return time.perf_counter() - began
 
 
-def _split(X: Array, y: Array, validation: float) -> tuple[Rows, Rows | None]:
-    rows = len(X) - round(validation * len(X))
-    if validation and not 0 < rows < len(X):
-        raise OptionError(f"--validation {validation} holds out none or all of {len(X):,} rows")
-    return (X[:rows], y[:rows]), (X[rows:], y[rows:]) if validation else None
-
-
 def _fit(
     network: Network,
-    training: Rows,
-    held_out: Rows | None,
+    problem: Problem,
     settings: Settings,
     patience: int | None,
     callbacks: Sequence[Callback],
 ) -> dict[str, Any]:
+    def standardised(rows: Rows) -> Rows:
+        preparation = problem.preparation
+        return rows if preparation is None else (rows[0], preparation.as_learnt(rows[1]))
+
     with terminal.training_bar() as bar:
         began = time.perf_counter()
         history = network.fit(
-            *training,
+            *standardised(problem.training),
             **settings.fit_options(),
-            validation=held_out,
+            classes=problem.classes,
+            validation=problem.validation and standardised(problem.validation),
             early_stopping=patience,
             callbacks=[*bar, *callbacks],
         )
         seconds = time.perf_counter() - began
     return {
-        "train_rows": len(training[1]),
+        "train_rows": len(problem.training[1]),
         "epochs": len(history.loss),
         "best_epoch": history.best_epoch,
         "loss": history.loss,
         "seconds": seconds,
-        "validation_accuracy": _accuracy(network, *held_out) if held_out else None,
     }
 
 
-def _accuracy(network: Network, X: Array, y: Array) -> float:
-    return float(np.mean(network.predict(X) == y))
+def _predicted(network: Network, problem: Problem, X: Any) -> Array:
+    if problem.classes is None and problem.preparation:
+        return problem.preparation.in_units(network.predict(X))
+    return network.predict(X)
+
+
+def _scores(part: str, network: Network, problem: Problem, rows: Rows | None) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if rows is not None:
+        predicted, truth = _predicted(network, problem, rows[0]), rows[1]
+        found = (
+            scores.regression(truth, predicted)
+            if problem.classes is None
+            else {"accuracy": float(np.mean(predicted == truth))}
+        )
+    return {f"{part}_{name}": found.get(name) for name in ("accuracy", "r2", "rmse")}
 
 
 def _listed(settings: Settings, result: dict[str, Any]) -> dict[str, object]:
@@ -194,11 +270,32 @@ def _listed(settings: Settings, result: dict[str, Any]) -> dict[str, object]:
         "Seed": result["seed"],
         "Training": f"{result['train_rows']:,} rows, in {result['seconds']:.2f} s",
         "Backend": result["backend"],
-        "Held-out rows": "test" if result["validation_accuracy"] is None else "validation",
+        "Held-out rows": "validation" if _score("validation", result) else "test",
     }
 
 
+def _score(part: str, result: dict[str, Any]) -> str | None:
+    accuracy, r2, rmse = (result[f"{part}_{name}"] for name in ("accuracy", "r2", "rmse"))
+    if accuracy is not None:
+        return f"{accuracy:.2%} correct"
+    return None if rmse is None else f"R2 {scores.shown(r2)} and RMSE {rmse:.5g}"
+
+
+def _columns(result: dict[str, Any]) -> Iterator[str]:
+    classes, notes = result["classes"], result["columns"]
+    if classes is None:
+        yield f"Target      {result['target']}: regression"
+    else:
+        some = ", ".join(map(repr, classes[:6])) + ", ..." * (len(classes) > 6)
+        yield f"Target      {result['target']}: classification, into {len(classes):,} ({some})"
+    width = min(30, max(map(len, notes)))
+    for place, (name, note) in enumerate(notes.items()):
+        yield f"{'' if place else 'Columns':12}{name:{width}}  {note}"
+
+
 def _summary(result: dict[str, Any]) -> Iterator[str]:
+    if result["columns"]:
+        yield from _columns(result)
     shape, epochs = "-".join(map(str, result["sizes"])), result["epochs"]
     yield f"Network     {shape}, {result['parameters']:,} parameters"
     if result["compile_seconds"]:
@@ -209,9 +306,10 @@ def _summary(result: dict[str, Any]) -> Iterator[str]:
     )
     if result["best_epoch"]:
         yield f"Kept        epoch {result['best_epoch']}, which had the lowest validation loss"
-    if result["validation_accuracy"] is not None:
-        yield f"Validation  {result['validation_accuracy']:.2%} correct"
-    yield f"Test        {result['test_accuracy']:.2%} correct, of {result['test_rows']:,} rows"
+    if score := _score("validation", result):
+        yield f"Validation  {score}"
+    if score := _score("test", result):
+        yield f"Test        {score}, of {result['test_rows']:,} rows"
     if result["report"]:
         yield f"Report      {result['report']}"
     if result["out"]:

@@ -1,0 +1,77 @@
+"""The options of the commands that read users' files."""
+
+import codecs
+import io
+import os
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fastnet.cli.flags import checked, choice
+from fastnet.options import OptionError, integer
+
+
+def _encoding(flag: str, name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise OptionError(f"{flag} must name an encoding, such as cp1252; got {name!r}") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def _separator(flag: str, text: str) -> str:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
+    if (
+        len(separator) != 1
+        or not separator.isascii()
+        or separator in '"\r\n'
+        or separator.isalnum()
+    ):
+        raise OptionError(f"{flag} must be one punctuation mark, tab or space; got {text!r}")
+    return separator
+
+
+def columns(help: str) -> Any:
+    return typer.Option(metavar="COLUMNS", help=f"{help} Separate names with commas.")
+
+
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fastnet saved.")]
+Encoding = Annotated[str | None, checked(_encoding, "NAME", "Of a CSV file; by default, UTF-8.")]
+Separator = Annotated[str | None, checked(_separator, "MARK", "Between a CSV file's cells.")]
+Decimal = Annotated[str | None, choice(["point", "comma"], "The decimal mark, if it is in doubt")]
+Dates = Annotated[str | None, choice(["day_first", "month_first"], "For dates such as 01/02/2024")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+HeaderRow = Annotated[
+    int | None,
+    checked(partial(integer, minimum=0), "N", "The row of column names, or 0 if there is none."),
+]
+
+
+def dialect(*values: object) -> dict[str, Any]:
+    """Return those of the six options above that were given."""
+    names = "encoding", "separator", "decimal", "dates", "sheet", "header_row"
+    return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+
+def protect(inputs: Iterable[Path], **outputs: Path | None) -> None:
+    """Refuse an output that is one of the inputs, under whatever name."""
+    for path in inputs:
+        for name, output in outputs.items():
+            if output is not None and output.exists() and path.exists() and output.samefile(path):
+                raise OptionError(f"{output} is an input, and must not be overwritten by --{name}")
+
+
+def limit_threads(threads: int | None) -> None:
+    """Polars reads this once, when it is imported."""
+    if threads is not None:
+        os.environ["POLARS_MAX_THREADS"] = str(threads)
+
+
+def split_names(lists: Iterable[str] | None, known: Iterable[str]) -> list[str]:
+    """Return the names in an option's values. A column's own name may hold a comma."""
+    whole = {name.casefold() for name in known}
+    parts = ([text] if text.casefold() in whole else text.split(",") for text in lists or ())
+    return [name.strip() for names in parts for name in names if name.strip()]

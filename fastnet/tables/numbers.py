@@ -1,0 +1,71 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5 or (12 %) or $5."""
+
+import polars as pl
+
+from fastnet.tables.spelling import GAPS_IN_NUMBERS
+
+CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|kr\.?|zł)"
+DIGITS = r"[0-9.,][0-9.,' ]*?(?:e[+-]?[0-9]+)?"
+PARTS = (
+    rf"^(?<before>[+(-]? ?(?:{CURRENCY} ?[(-]?)?)(?<digits>{DIGITS})"
+    rf"(?<after> ?(?:%|{CURRENCY})? ?[)-]?(?: ?{CURRENCY})?)$"
+)
+# The second kind of group is India's: 12,34,567.
+POINT = (
+    r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:(?:,[0-9]{2})*,[0-9]{3}|(?:[,' ][0-9]{3})+))(?:\.[0-9]*)?(?:e|$)"
+)
+COMMA = r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]*)?(?:e|$)"
+SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+
+
+def is_gap(text: pl.Expr) -> pl.Expr:
+    return text.str.strip_chars().str.to_lowercase().is_in(sorted(GAPS_IN_NUMBERS))
+
+
+def plain(text: pl.Series) -> pl.Series | None:
+    """Return the numbers, if each cell is a gap or is written as a program would write it."""
+    values = text.str.strip_chars().cast(pl.Float64, strict=False)
+    rest = text.filter(values.is_null()).drop_nulls().to_frame("cell")
+    return values if rest.select(is_gap(pl.col("cell")).all()).item() else None
+
+
+def readings(text: pl.Series) -> pl.DataFrame:
+    """Return each cell as read with a decimal `point` and `comma`: null if it cannot be."""
+    # Most cells are bare, and taking them apart is by far the slowest step.
+    cell, frame = pl.col("cell"), text.to_frame("cell").with_row_index()
+    bare = text.str.contains(r"^-?[0-9][0-9.,]*$")
+    sign = pl.when(cell.str.starts_with("-")).then(-1.0).otherwise(1.0)
+    parts = [
+        frame.filter(bare).select(
+            "index", digits=cell.str.strip_prefix("-"), factor=sign, gap=False
+        ),
+        _taken_apart(frame.filter(~bare)),
+    ]
+    digits = pl.col("digits")
+
+    def reading(pattern: str, spelt: dict[str, str]) -> pl.Expr:
+        value = digits.str.replace_many(spelt).cast(pl.Float64, strict=False) / pl.col("factor")
+        return pl.when("gap").then(float("nan")).when(digits.str.contains(pattern)).then(value)
+
+    return (
+        pl.concat(parts)
+        .sort("index")
+        .select(
+            point=reading(POINT, {",": "", "'": "", " ": ""}),
+            comma=reading(COMMA, {".": "", "'": "", " ": "", ",": "."}),
+        )
+    )
+
+
+def _taken_apart(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return each cell's digits, what to divide them by, and whether it is a gap."""
+    cell = pl.col("cell").str.normalize("NFKC").str.replace_many(SIGNS).str.to_lowercase()
+    around = pl.col("before") + pl.col("after")
+    signs = around.str.replace_all(r"[^()-]", "")
+    sign = signs.replace_strict({"": 1.0, "-": -1.0, "()": -1.0}, default=None)
+    return (
+        frame.with_columns(parts=cell.str.strip_chars().str.extract_groups(PARTS), gap=is_gap(cell))
+        .unnest("parts")
+        .with_columns(factor=pl.when(around.str.contains("%")).then(100 * sign).otherwise(sign))
+        .select("index", "digits", "factor", "gap")
+    )

@@ -1,0 +1,46 @@
+"""When two pieces of text mean the same name or category."""
+
+import re
+import unicodedata
+
+GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
+# "None" and "-" are fine categories, but among numbers or dates they can only be gaps.
+GAPS_IN_NUMBERS = GAPS | {"none", "nil", "missing", "unknown", "n.a.", "?", ".", "-", "--"}
+GAPS_IN_NUMBERS |= {"\N{EN DASH}", "\N{EM DASH}", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+WHOLE = re.compile(r"(-?)0*([0-9]+)(?:\.0*|,00?)?")
+INVISIBLE = dict.fromkeys(map(ord, "\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"))
+
+
+def tidy(text: str) -> str:
+    """Return text without the differences that nobody can see."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(INVISIBLE).split())
+
+
+def key(text: str) -> str:
+    """Return what all spellings of one category share. For a gap, that is ""."""
+    text = tidy(text)
+    folded = text.casefold()
+    if folded in GAPS:
+        return ""
+    if len(text) < 40 and (whole := WHOLE.fullmatch(text)):  # Spreadsheets save 007 as 7 or 7.0.
+        return whole[1] + whole[2]
+    return folded if len(text) > 2 or folded in TRUTHS else text  # The letter a is not A.
+
+
+def plain(text: str) -> str:
+    """Return text without case, accents or underscores."""
+    letters = unicodedata.normalize("NFKD", tidy(text.replace("_", " "))).casefold()
+    return letters if letters.isascii() else re.sub("[\u0300-\u036f]", "", letters)
+
+
+def loose_key(text: str) -> str:
+    """Return a second chance for a cell whose `key` matches no category."""
+    text = plain(key(text))
+    return TRUTHS.get(text, text.replace(",", "."))
+
+
+def natural(text: str) -> list[str | tuple[int, str]]:
+    """Return a key that sorts 9 before 10."""
+    parts = re.split(r"([0-9]+)", text)
+    return [(len(part), part) if i % 2 else part for i, part in enumerate(parts)]

@@ -1,0 +1,215 @@
+"""A table of any format: its named columns, and its rows of data."""
+
+import difflib
+import os
+import re
+import warnings
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fastnet.io.folders import suffix
+from fastnet.io.idx import MAX_BYTES
+from fastnet.tables import numbers, typed
+from fastnet.tables.delimited import Delimited
+from fastnet.tables.header import distinct_names
+from fastnet.tables.rows import Dialect, Habits, Rows, evidence
+from fastnet.tables.spelling import plain, tidy
+
+MAX_COLUMNS = 100_000
+FOOTER_ROWS = 10
+TOTAL = re.compile(
+    r"((grand|overall) )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt"
+    r"|average|mean|итого|合计|合計) ?:?|```"
+)
+
+
+class Table:
+    """Opens a path or a data frame, and finds the header that has most of the `wanted` names.
+
+    Its rows can be read once, so the path may be a pipe.
+    """
+
+    def __init__(self, source: Any, dialect: Dialect, wanted: Collection[str] = ()) -> None:
+        self._source = _open(source, dialect, wanted)
+        self.title, header, sample = self._source.title, self._source.header, self._source.sample
+        if len(header.cells) > MAX_COLUMNS:
+            raise ValueError(f"{self.title} has more than the limit of {MAX_COLUMNS:,} columns")
+        self._places = [
+            place
+            for place, cell in enumerate(header.cells)
+            if cell or _filled(sample[:, place]).any()
+        ]
+        if not self._places:
+            raise ValueError(f"{self.title} is empty")
+        cells = [header.cells[place] for place in self._places]
+        self.names, self.has_header = distinct_names(cells), any(cells)
+        self._headings = [cell or name for cell, name in zip(cells, self.names, strict=True)]
+        self.sample = self._named(sample)
+        text = [cells for cells in self.sample if cells.dtype == pl.String]
+        pooled = pl.concat([pl.Series([], dtype=pl.String), *text]).drop_nulls()
+        marks = evidence(numbers.readings(pooled.filter(pooled.str.contains("[.,]"))))
+        self.habits = Habits(self.title, dialect, self._source.separator, marks, set())
+
+    def find(self, wanted: Sequence[str]) -> list[str]:
+        """Return this table's name for each column, whatever its case, spaces or accents."""
+        exact, near = defaultdict(list), defaultdict(list)
+        for name, heading in zip(self.names, self._headings, strict=True):
+            for spelling in {name, heading}:
+                exact[spelling].append(name)
+                near[plain(spelling)].append(name)
+        found, missing, asked = [], [], set(map(tidy, wanted))
+        for name in map(tidy, wanted):
+            # A column that is wanted under its own name is no candidate for another.
+            candidates = exact[name] or near[plain(name)]
+            candidates = [each for each in candidates if each == name or each not in asked]
+            if len(candidates) > 1:
+                raise ValueError(f"{self.title} has more than one column called {name!r}")
+            found += candidates
+            missing += [] if candidates else [name]
+        if missing:
+            raise ValueError(self._lacks(missing))
+        return found
+
+    def batches(self, numeric: Collection[str] = ()) -> Iterator[Rows]:
+        """Yield the rows that hold data. The `numeric` columns may already have been parsed."""
+        header, numeric = self._source.header, set(numeric if self.habits.plain_numbers else ())
+        places = {p for p, name in zip(self._places, self.names, strict=True) if name in numeric}
+        if header.skipped:
+            self._warn(f"skipped {count(header.skipped, 'row')} above the table")
+        line, kept, held = header.body + 1, 0, None
+        for frame in self._source.frames(places):
+            rows = self._without_blanks(frame, np.arange(line, line + len(frame)))
+            line += len(frame)
+            if len(rows):  # The last batch is held back, since it may end in totals.
+                if held is None:
+                    line_of_first = rows.lines[0]
+                else:
+                    yield held
+                kept, held = kept + len(rows), rows
+        if held is None:
+            raise ValueError(f"{self.title} has no rows below its header")
+        footer = self._footer(held)
+        for place in range(footer, len(held)):
+            self._warn(f"skipped row {held.lines[place]}, which holds totals or a note")
+        last = held.lines[footer - 1] if footer else 0
+        if (empty := last - line_of_first + 1 - (kept - len(held) + footer)) > 0:
+            self._warn(f"skipped {count(empty, 'empty row')}")
+        if footer:
+            yield held[:footer]
+
+    def read(self, numeric: Collection[str] = ()) -> Rows:
+        """Return all the rows at once."""
+        batches, size = [], 0.0
+        for rows in self.batches(numeric):
+            batches.append(rows)
+            if (size := size + rows.frame.estimated_size()) > 4 * MAX_BYTES:
+                raise ValueError(f"{self.title} unpacks to more than the limit of 32 GiB")
+        columns = [_joined([rows.frame[name] for rows in batches]) for name in self.names]
+        return Rows(pl.DataFrame(columns), np.concatenate([b.lines for b in batches]), self.habits)
+
+    def _named(self, frame: pl.DataFrame) -> pl.DataFrame:
+        named = frame[:, self._places]
+        named.columns = self.names
+        return named
+
+    def _without_blanks(self, frame: pl.DataFrame, lines: Any) -> Rows:
+        for place in set(range(frame.width)).difference(self._places):
+            if (stray := _filled(frame[:, place])).any():
+                raise ValueError(
+                    f"{self.title}, row {lines[stray.arg_true()[0]]}: cell {place + 1} is filled, "
+                    f"but its column has no name"
+                )
+        rows, blank = Rows(self._named(frame), lines, self.habits), np.ones(len(frame), bool)
+        if isinstance(self._source, typed.Typed):  # Such a row was put there on purpose.
+            return rows
+        for cells in rows.frame:
+            blank &= ~_filled(cells).to_numpy()
+            if not blank.any():
+                return rows
+        return rows[np.flatnonzero(~blank)]
+
+    def _footer(self, rows: Rows) -> int:
+        """Return where the totals and notes at the end begin."""
+        end = len(rows)
+        if isinstance(self._source, typed.Typed):
+            return end
+        start = max(0, end - FOOTER_ROWS)
+        for place in reversed(range(start, end)):
+            cells = pl.Series(
+                [str(c) for c in rows.frame.row(place) if c is not None], dtype=pl.String
+            )
+            cells = cells.filter(_filled(cells))
+            unread = numbers.readings(cells).select(pl.all_horizontal(pl.all().is_null()))
+            words = cells.filter(unread.to_series())
+            if len(words) != 1 or words[0] != cells[0]:
+                break
+            column = self.names[rows.frame.row(place).index(words[0])]
+            above = pl.concat([self.sample[column].cast(pl.String), rows.text(column)])
+            unique = (above == words[0]).sum() <= 2  # The sample may hold this very row.
+            apart = place > 0 and rows.lines[place] > rows.lines[place - 1] + 1
+            first = rows.lines[place] <= self._source.header.body + 2
+            if unique and not first and TOTAL.fullmatch(plain(words[0])):
+                end = place
+            elif len(cells) > 1 or len(self.names) < 3:
+                break
+            elif apart or (numbers.plain(rows.text(column)[:place]) is not None and place):
+                end = place
+        return end
+
+    def _lacks(self, missing: list[str]) -> str:
+        message = f"{self.title} has no column {listed(missing)}"
+        if self.has_header:
+            message += f" in its header, row {max(1, self._source.header.body)}"
+        close = difflib.get_close_matches(missing[0], self.names[:1000], 1, 0.75)
+        hint = f"Did you mean {close[0]!r}?" if close and self.has_header else ""
+        return f"{message}. {hint or f'It has {listed(self.names)}'}"
+
+    def _warn(self, message: str) -> None:
+        warnings.warn(f"{self.title}: {message}", stacklevel=1)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name[:60]) for name in names[:most]) + more
+
+
+def _open(source: Any, dialect: Dialect, wanted: Collection[str]) -> Any:
+    if isinstance(source, typed.Typed):
+        return source
+    if not isinstance(source, str | os.PathLike | zipfile.Path):
+        return typed.in_memory(source)
+    path = source if isinstance(source, zipfile.Path) else Path(source)
+    if suffix(path) in (".parquet", ".pq"):
+        return typed.parquet(path)
+    if suffix(path) in (".xlsx", ".xlsm"):
+        from fastnet.tables.workbook import Workbook
+
+        return Workbook(path, dialect, wanted)
+    if suffix(path) in (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl"):
+        raise ValueError(f"{path} cannot be read: save it as CSV, xlsx or Parquet")
+    return Delimited(path, dialect, wanted)
+
+
+def _filled(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return (cells.str.strip_chars() != "").fill_null(False)
+    return cells.is_not_null()
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    """Join one column's batches, of which some may be numbers and the others text."""
+    if len({part.dtype for part in parts}) > 1:
+        parsed = [numbers.plain(part) if part.dtype == pl.String else part for part in parts]
+        values = [part for part in parsed if part is not None]
+        parts = values if len(values) == len(parts) else [part.cast(pl.String) for part in parts]
+    return pl.concat(parts)
