@@ -191,7 +191,7 @@ def _column(graph: Graph, vector: str) -> str:
 
 def _places(graph: Graph, category: "Category", cells: str) -> str:
     """ONNX compares text exactly, so list the spellings that training saw and their usual forms."""
-    seen = {text for spellings in category.spellings for text in spellings}
+    seen = set(category.spelt)
     bare = {text.strip() for text in seen}
     forms = {form for text in bare for form in (text.lower(), text.upper(), text.title())}
     places = {text: category.place(text) for text in sorted(seen | bare | forms | {""})}

@@ -61,7 +61,7 @@ def evaluate(
 
     Example: fastnet evaluate churn.safetensors last-month.xlsx --report churn.html
     """
-    file_flags.limit_threads(threads)
+    file_flags.import_tables(threads)
     from fastnet.cli.feeding import Feed
 
     source = sources.source_to_score(path)

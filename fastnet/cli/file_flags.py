@@ -1,10 +1,12 @@
 """The options of the commands that read users' files."""
 
-import codecs
+import gc
 import io
 import os
+import sys
 from collections.abc import Iterable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +21,7 @@ def _encoding(flag: str, name: str) -> str:
         io.TextIOWrapper(io.BytesIO(), name)
     except LookupError:
         raise OptionError(f"{flag} must name an encoding, such as cp1252; got {name!r}") from None
-    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+    return name
 
 
 def _separator(flag: str, text: str) -> str:
@@ -64,10 +66,18 @@ def protect(inputs: Iterable[Path], **outputs: Path | None) -> None:
                 raise OptionError(f"{output} is an input, and must not be overwritten by --{name}")
 
 
-def limit_threads(threads: int | None) -> None:
-    """Polars reads this once, when it is imported."""
-    if threads is not None:
+def import_tables(threads: int | None) -> None:
+    """Import Polars, or say what to install."""
+    if threads is not None:  # It reads this once.
         os.environ["POLARS_MAX_THREADS"] = str(threads)
+    if "fastnet.tables" not in sys.modules:
+        # Modules are never garbage, and searching them for it takes a tenth of a short run.
+        gc.disable()
+        try:
+            import_module("fastnet.tables")
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
 def split_names(lists: Iterable[str] | None, known: Iterable[str]) -> list[str]:

@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,7 +56,7 @@ def predict(
     """
     if out and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".gz"):
         raise OptionError(f"--out is written as CSV, so it cannot end in {out.suffix}")
-    file_flags.limit_threads(threads)
+    file_flags.import_tables(threads)
     from fastnet.cli.feeding import Feed
     from fastnet.tables import writing
 
@@ -72,7 +73,8 @@ def predict(
         files.replacing(out) if out else nullcontext(sys.stdout.buffer) as file,
         terminal.status(f"Reading {path}") if out else nullcontext(lambda detail: None) as say,
     ):
-        for frame in _predictions(feed, probabilities):
+        safe = (lambda cells: cells) if inline else partial(writing.inert, terminal=file.isatty())
+        for frame in _predictions(feed, probabilities, safe):
             if inline:
                 file.write((b"," if rows else b'{"predictions": [') + writing.as_json(frame))
             else:
@@ -87,7 +89,9 @@ def predict(
         terminal.show(result, [f"Wrote {rows:,} row{'s' * (rows != 1)} to {out}"], as_json)
 
 
-def _predictions(feed: "Feed", probabilities: bool) -> Iterator["pl.DataFrame"]:
+def _predictions(
+    feed: "Feed", probabilities: bool, safe: Callable[[Any], Any]
+) -> Iterator["pl.DataFrame"]:
     import polars as pl
 
     from fastnet.cli.feeding import forward
@@ -95,11 +99,12 @@ def _predictions(feed: "Feed", probabilities: bool) -> Iterator["pl.DataFrame"]:
 
     model = feed.model
     labels = None if model.classes is None else pl.Series(model.classes.tolist())
+    written = None if labels is None else safe(labels)
     for X, rows in feed:
         outputs = forward(model, X, rows)
         columns: dict[str, Any]
-        if labels is not None:
-            columns = {"prediction": labels.gather(model.choices(outputs))}
+        if labels is not None and written is not None:
+            columns = {"prediction": written.gather(model.choices(outputs))}
             if probabilities:
                 chances = zip(labels, model.probabilities(outputs).T, strict=True)
                 columns |= {f"probability_{label}": column for label, column in chances}
@@ -109,7 +114,7 @@ def _predictions(feed: "Feed", probabilities: bool) -> Iterator["pl.DataFrame"]:
         else:
             columns = _numbered("prediction", model.values(outputs))
         names = distinct_names([*columns, *feed.kept])[len(columns) :]
-        kept = {name: rows.text(own) for name, own in zip(names, feed.kept, strict=True)}
+        kept = {name: safe(rows.text(own)) for name, own in zip(names, feed.kept, strict=True)}
         yield pl.DataFrame(kept | columns)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastnet import data, targets
 from fastnet.architecture import Array
+from fastnet.cli.file_flags import import_tables
 from fastnet.cli.recipes import RECIPES, Settings
 from fastnet.io.arrays import Arrays
 from fastnet.io.sources import Source
@@ -35,6 +36,7 @@ class Request(NamedTuple):
     validation: float
     seed: int
     dtype: str
+    threads: int | None
     dialect: dict[str, Any]
 
 
@@ -82,11 +84,13 @@ def from_files(path: Path, train: Source, test: Source | None, request: Request)
             raise ValueError(f"{path} has rows of shape {shapes}")
         if request.task != "regression" and _are_images(X, y):
             return images(path.name, (X, y), held, request)
+        import_tables(request.threads)
         from fastnet.cli import table_problems
 
         return table_problems.from_arrays(path, (X, y), held, request)
     if isinstance(train, Arrays) or isinstance(test, Arrays):
         raise OptionError("--test must be data of the same kind: both tables, or both arrays")
+    import_tables(request.threads)
     from fastnet.cli import table_problems
 
     return table_problems.from_tables(train, test, request)

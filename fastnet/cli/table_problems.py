@@ -1,9 +1,11 @@
 """A table as a problem for `fastnet train`: its target, its held-out rows and its features."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from fastnet.architecture import Array
 from fastnet.cli import problems
@@ -116,23 +118,19 @@ def _prepared(title: str, table: Table, other: Table | None, request: Request) -
     parts = problems.divide(y if labels else None, len(y), request, tested=other is not None)
     target = labels or columns.numeric_target(name, y[parts[0]])
 
-    others = [each for each in table.names if each != name]
-    decisions = [columns.decide(rows, each, parts[0], kinds.get(each)) for each in others]
-    # By name, so that the order of a file's columns changes nothing.
-    ordered = sorted(decisions, key=lambda decision: natural(plain(decision.name)))
-    features = [decision.column for decision in ordered if decision.column]
-    if not features:
-        reasons = "; ".join(f"{each.name!r} is {each.note}" for each in decisions[:5])
-        raise ValueError(
-            f"{table.title} has no column to learn from"
-            + f": {reasons}. To use one, add --numeric or --categorical" * bool(decisions)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        others = [each for each in table.names if each != name]
+        decisions = list(
+            pool.map(lambda c: columns.decide(rows, c, parts[0], kinds.get(c)), others)
         )
-    preparation, dtype = Preparation(features, target), np.dtype(request.dtype)
-    values = [decision.values for decision in ordered if decision.values is not None]
-    training, validation, test = (
-        (encoding.matrix(features, values, dtype, part), y[part]) if len(part) else None
-        for part in parts
-    )
+        features, values = _features(table, decisions)
+        preparation, dtype = Preparation(features, target), np.dtype(request.dtype)
+        training, validation, test = (
+            (encoding.matrix(features, values, dtype, part, pool.map), y[part])
+            if len(part)
+            else None
+            for part in parts
+        )
     assert training is not None
     classes = preparation.classes
     return Problem(
@@ -146,6 +144,17 @@ def _prepared(title: str, table: Table, other: Table | None, request: Request) -
         preparation=preparation,
         notes={decision.name: decision.note for decision in decisions},
     )
+
+
+def _features(table: Table, decisions: list[columns.Decision]) -> tuple[list[Column], list[Array]]:
+    # By name, so that the order of a file's columns changes nothing.
+    ordered = sorted(decisions, key=lambda decision: (natural(plain(decision.name)), decision.name))
+    features = [decision.column for decision in ordered if decision.column]
+    if not features:
+        reasons = "; ".join(f"{each.name!r} is {each.note}" for each in decisions[:5])
+        advice = f": {reasons}. To use one, add --numeric or --categorical" if decisions else ""
+        raise ValueError(f"{table.title} has no column to learn from{advice}")
+    return features, [decision.values for decision in ordered if decision.values is not None]
 
 
 def _test_rows(

@@ -118,8 +118,7 @@ def train(
             raise OptionError(f"options for files do not apply to {name}; for a path, use ./{data}")
         problem = problems.named(name, validation)
     else:
-        file_flags.limit_threads(threads)
-        request = Request(target, task, kinds, holdout, validation, seed, dtype, dialect)
+        request = Request(target, task, kinds, holdout, validation, seed, dtype, threads, dialect)
         with terminal.status(f"Reading {data}"):
             name, problem = data, _read(data, test, request, out=out, report=report)
     chosen = one_of(f"--preset for {name}", preset, problem.presets)

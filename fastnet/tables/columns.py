@@ -87,8 +87,8 @@ def infer_task(rows: Rows, name: str) -> str:
 def labels(rows: Rows, name: str) -> tuple[Category, Array]:
     """Return the classes, and each row's index among them: negative if it has no label."""
     text = rows.text(name)
-    too_many = text.n_unique() > 4 * MAX_CATEGORIES
-    groups = {} if too_many else {k: each for k, each in _groups(text).items() if k}
+    too_many = len(counts := _counts(text)) > 4 * MAX_CATEGORIES
+    groups = {} if too_many else {k: each for k, each in _groups(counts).items() if k}
     if too_many or len(groups) > MAX_CATEGORIES:
         raise ValueError(
             f"{name!r} has more than the limit of {MAX_CATEGORIES:,} classes. Is it the right "
@@ -164,11 +164,11 @@ def _number(name: str, values: Array) -> Number:
 
 def _category(rows: Rows, name: str, training: Array, asked: bool) -> Decision:
     text = rows.text(name)
-    known = text.gather(training)
-    filled = known.filter(known.str.strip_chars() != "")
-    if not asked and filled.n_unique() > max(len(filled) / 2, 0 if ID.search(name) else 5):
+    counts = _counts(text.gather(training))
+    filled = counts.filter(pl.col("cell").str.strip_chars() != "")["count"]
+    if not asked and len(filled) > max(filled.sum() / 2, 0 if ID.search(name) else 5):
         return Decision(name, "left out: an identifier or free text, which seldom repeats")
-    groups = _groups(known)
+    groups = _groups(counts)
     if len(groups) < 2:
         return Decision(name, f"left out: it {'never changes' if any(groups) else 'is empty'}")
     kept: Sequence[str] = list(groups)[:MAX_CATEGORIES]
@@ -180,10 +180,13 @@ def _category(rows: Rows, name: str, training: Array, asked: bool) -> Decision:
     return Decision(name, note, column, places(column, text))
 
 
-def _groups(text: pl.Series) -> dict[str, list[str]]:
+def _counts(text: pl.Series) -> pl.DataFrame:
+    return text.to_frame("cell").group_by("cell").len("count")
+
+
+def _groups(counts: pl.DataFrame) -> dict[str, list[str]]:
     """Return each category's spellings by its key. Both are in order of frequency."""
-    counts = text.alias("cell").value_counts().sort("count", "cell", descending=[True, False])
     groups = defaultdict(list)
-    for cell in counts["cell"]:
+    for cell in counts.sort("count", "cell", descending=[True, False])["cell"]:
         groups[key(cell)].append(cell)
     return groups

@@ -4,6 +4,7 @@ Polars parses a regular block. The first block, and any that is irregular, goes 
 which allows a stray quote and can name the row at fault.
 """
 
+import codecs
 import csv
 import gzip
 import io
@@ -11,7 +12,7 @@ import warnings
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 import polars as pl
@@ -21,17 +22,22 @@ from fastnet.tables.header import HEAD_ROWS, Header, find_header
 from fastnet.tables.rows import Dialect
 
 SEPARATORS = ",|;\t"  # The last wins a tie: a comma is the likeliest to be inside a cell.
-FIRST_BLOCK, BLOCK = 2**17, 2**23  # Characters.
-MAX_LINE = 2**24
+FIRST_BLOCK, BLOCK = 2**17, 2**22  # Bytes.
+FIRST_LINES = 4  # At least, however long they are.
+MAX_LINE = 2**25
 LOOKAHEAD = 2  # Blocks that are parsed while the caller works on an earlier one.
 
 
 class Delimited:
     def __init__(self, path: File, dialect: Dialect, wanted: Collection[str]) -> None:
         self.title, self._blocks, self._short = str(path), _blocks(path, dialect.encoding), 0
-        text = next(self._blocks, "")
+        text = self._text(next(self._blocks, b""))
         if text.lstrip()[:14].lower().startswith(("<!doctype html", "<html")):
             raise ValueError(f"{path} is a web page, not a table: download it again")
+        if "\0" in text[:4]:
+            raise ValueError(
+                f"{path} is not UTF-8 text: if it is a table, try --encoding utf-16-le"
+            )
         trials = [_trial(text, each, wanted, dialect) for each in dialect.separator or SEPARATORS]
         _, self.separator, header = max(reversed(trials), key=lambda trial: trial[0])
         body = self._records(text, 1)[header.body :]
@@ -46,35 +52,45 @@ class Delimited:
         """Yield the rows. The columns at these places may come as numbers, and not as text."""
         yield self.sample
         line = self.header.body + 1 + len(self.sample)
-        pending: deque[tuple[str, Future[pl.DataFrame | None]]] = deque()
+        pending: deque[tuple[bytes, Future[pl.DataFrame | None]]] = deque()
         with ThreadPoolExecutor(LOOKAHEAD) as pool:
             while True:
-                for text in islice(self._blocks, LOOKAHEAD + 1 - len(pending)):
-                    pending.append((text, pool.submit(self._regular, text, numbers)))
+                for block in islice(self._blocks, LOOKAHEAD + 1 - len(pending)):
+                    pending.append((block, pool.submit(self._regular, block, numbers)))
                 if not pending:
                     return
-                text, parsed = pending.popleft()
+                block, parsed = pending.popleft()
                 if (frame := parsed.result()) is None:
-                    frame = self._frame(self._records(text, line), line)
+                    frame = self._frame(self._records(self._text(block), line), line)
                 line += len(frame)
                 yield frame
 
-    def _regular(self, text: str, numbers: Collection[int]) -> pl.DataFrame | None:
-        if '"' in text and f'{self.separator} "' in text:  # Polars would keep these quotes.
+    def _regular(self, block: bytes, numbers: Collection[int]) -> pl.DataFrame | None:
+        separator = self.separator.encode()
+        if b'"' in block and separator + b' "' in block:  # Polars would keep these quotes.
             return None
-        # Polars judges a file by its start: without a header, "x^" would pass for compression.
-        names = list(map(str, range(self.width)))
-        contents = f"{self.separator.join(names)}\n{text}".encode()
+        if block.startswith((b"x^", b"x\x01", codecs.BOM_UTF8)):  # It takes the first two for zlib.
+            return None
         for typed in [numbers, ()] if numbers else [()]:
-            schema = {name: pl.Float64 if i in typed else pl.String for i, name in enumerate(names)}
+            schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(self.width)}
             with suppress(pl.exceptions.PolarsError):
-                frame = pl.read_csv(contents, separator=self.separator, schema=schema)
-                if frame[names[-1]].has_nulls():  # Polars pads a short row in silence.
+                frame = pl.read_csv(
+                    block,
+                    has_header=False,
+                    separator=self.separator,
+                    schema=schema,
+                    missing_columns="insert",
+                )
+                if frame.to_series(-1).has_nulls():  # Polars pads a short row in silence.
                     blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-                    if text.count(self.separator) < (self.width - 1) * (len(frame) - blank):
+                    if block.count(separator) < (self.width - 1) * (len(frame) - blank):
                         return None
-                return frame
+                return frame.rechunk()
         return None
+
+    def _text(self, block: bytes) -> str:
+        with _reporting_damage(self.title, None):
+            return block.decode("utf-8-sig")
 
     def _records(self, text: str, line: int) -> list[list[str]]:
         records: list[list[str]] = []
@@ -121,18 +137,44 @@ def _trial(
     return (header.matches, width > 1, regular), separator, header
 
 
-def _blocks(path: File, encoding: str | None) -> Iterator[str]:
-    """Yield the text in pieces that end between rows."""
+def _blocks(path: File, encoding: str | None) -> Iterator[bytes]:
+    """Yield the file as UTF-8 with Unix line ends, in pieces that end between rows."""
+    with path.open("rb") as raw, _reporting_damage(path, encoding):
+        file = gzip.GzipFile(fileobj=raw) if path.name.lower().endswith(".gz") else raw
+        chunks: Iterator[bytes] = iter(lambda: file.read(size), b"")
+        if encoding is not None:
+            chunks = codecs.iterencode(codecs.iterdecode(chunks, encoding), "utf-8")
+        size, rest, carriage = FIRST_BLOCK, b"", False
+        for chunk in chunks:
+            chunk, carriage = chunk.removeprefix(b"\n" * carriage), chunk.endswith(b"\r")
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            end = _end_of_rows(chunk, rest.count(b'"'))
+            if end and (size == BLOCK or (rest + chunk).count(b"\n") >= FIRST_LINES):
+                yield b"".join([rest, memoryview(chunk)[:end]])
+                size, rest = BLOCK, chunk[end:]
+            elif len(rest := rest + chunk) > MAX_LINE:
+                raise ValueError(f"{path} has a line past the limit of {MAX_LINE // 2**20} MiB")
+        if rest:
+            yield rest
+
+
+def _end_of_rows(chunk: bytes, quotes_before: int) -> int:
+    """Return the end of the last line that is not inside a quoted cell."""
+    end = last = chunk.rfind(b"\n") + 1
+    quotes = quotes_before + (chunk.count(b'"', 0, end) if b'"' in chunk else 0)
+    while end and quotes % 2:
+        if last - end > csv.field_size_limit():  # No cell is so long: it is stray, as in 5" nail.
+            return last
+        start = chunk.rfind(b"\n", 0, end - 1) + 1
+        quotes, end = quotes - chunk.count(b'"', start, end), start
+    return end
+
+
+@contextmanager
+def _reporting_damage(path: object, encoding: str | None) -> Iterator[None]:
     try:
-        with path.open("rb") as raw:
-            packed = path.name.lower().endswith(".gz")
-            with io.TextIOWrapper(
-                gzip.GzipFile(fileobj=raw) if packed else raw, encoding or "utf-8-sig"
-            ) as file:
-                size, lines = FIRST_BLOCK, 3
-                while text := file.read(size):
-                    yield text + _rest_of_row(file, text, lines, path)
-                    size, lines = BLOCK, 1
+        yield
     except UnicodeError:
         raise ValueError(
             f"{path} is not {encoding or 'UTF-8'} text: name its encoding, as in --encoding cp1252 "
@@ -140,17 +182,3 @@ def _blocks(path: File, encoding: str | None) -> Iterator[str]:
         ) from None
     except DAMAGE as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-
-
-def _rest_of_row(file: io.TextIOBase, text: str, least: int, path: File) -> str:
-    """Read `least` more lines, and on to the end of any quoted cell that is open."""
-    quotes, lines, length = text.count('"') if '"' in text else 0, [], 0
-    # A quote that is still open after the longest cell allowed is a stray one, as in 5" nail.
-    while len(lines) < least or (quotes % 2 and length < csv.field_size_limit()):
-        if not (line := file.readline(MAX_LINE)):
-            break
-        if len(line) == MAX_LINE:
-            raise ValueError(f"{path} has a line past the limit of {MAX_LINE:,} characters")
-        lines.append(line)
-        quotes, length = quotes + line.count('"'), length + len(line)
-    return "".join(lines)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from fastnet.tables.rows import Rows
 from fastnet.tables.spelling import key
 from fastnet.tables.table import Table, count
 
-BLOCK_VALUES = 2**18  # Prepared at a time, so that they are still in cache when transposed.
+BLOCK_VALUES = 2**20  # Prepared at a time, a column to a row, and then transposed.
 SPARSE_FROM = 128  # Inputs that are 0 in every row's one-hot codes.
 FAR = 3  # Times the training rows' range, beyond either end of it.
 
@@ -79,9 +79,12 @@ class Encoder:
 
 def places(category: Category, text: pl.Series) -> Array:
     """Return the index of each cell's category, or UNSEEN."""
-    distinct = text.unique()
-    found = pl.Series([category.place(cell) for cell in distinct], dtype=pl.Int32)
-    return text.replace_strict(distinct, found, return_dtype=pl.Int32).to_numpy()
+    spellings, found = category.lookup
+    if (codes := text.cast(spellings, strict=False)).has_nulls():
+        new = text.filter(codes.is_null()).unique()
+        codes = text.cast(pl.Enum([*category.spelt, *new]))
+        found = np.append(found, np.array(list(map(category.place, new)), found.dtype))
+    return found[codes.to_physical().to_numpy()]
 
 
 def matrix(
@@ -89,8 +92,12 @@ def matrix(
     columns: Sequence[Array],
     dtype: np.dtype[Any],
     chosen: Array | None = None,
+    each: Callable[..., Iterator[Any]] = map,
 ) -> Any:
-    """Return the inputs, given each feature's numbers, days or places. They may be sparse."""
+    """Return the inputs, given each feature's numbers, days or places. They may be sparse.
+
+    `chosen` picks some of the rows, and `each` may be a pool's `map`.
+    """
     rows = len(columns[0] if chosen is None else chosen)
     width = sum(feature.width for feature in features)
     zeros = sum(feature.width - 1 for feature in features if isinstance(feature, Category))
@@ -98,16 +105,20 @@ def matrix(
     stored = width - zeros if sparse else width
     values = np.empty((rows, stored), dtype)
     indices = np.empty((rows, stored) if sparse else 0, np.int32)
-    step = max(1024, BLOCK_VALUES // stored)
-    scratch = np.empty((stored, min(rows, step)), dtype)
-    for start in range(0, rows, step):
-        block, turned = slice(start, start + step), scratch[:, : rows - start]
+    step = max(1000, BLOCK_VALUES // stored)
+
+    def fill(start: int) -> None:
+        block = slice(start, start + step)
         cells = (column[block if chosen is None else chosen[block]] for column in columns)
-        for i, (index, value) in enumerate(_inputs(features, cells, sparse)):
-            turned[i] = value
-            if sparse:
-                indices[block, i] = index
+        turned = np.empty(values[block].shape[::-1], dtype)
+        with np.errstate(over="ignore"):  # The network refuses the infinity, and names its row.
+            for i, (index, value) in enumerate(_inputs(features, cells, sparse)):
+                turned[i] = value
+                if sparse:
+                    indices[block, i] = index
         values[block] = turned.T
+
+    list(each(fill, range(0, rows, step)))
     if not sparse:
         return values
     from scipy.sparse import csr_array
@@ -130,18 +141,12 @@ def _inputs(
         start += feature.width
 
 
-def _standardised(feature: Number, cells: Array) -> Iterator[Array]:
-    gaps = np.isnan(cells)
-    complete = not gaps.any()
-
-    def filled(values: Array) -> Array:
-        return values if complete else np.where(gaps, 0, values)
-
-    values = cells - feature.mean
+def _standardised(feature: Number, cells: Array) -> list[Array]:
+    values, gaps = cells - feature.mean, np.isnan(cells)
     values *= 1 / feature.scale
-    yield filled(values)
-    if feature.marks_gaps:
-        yield gaps
-    for period in feature.periods if isinstance(feature, Date) else ():
-        angles = (cells * (2 * np.pi / period)) % (2 * np.pi)
-        yield from map(filled, (np.sin(angles), np.cos(angles)))
+    periods = feature.periods if isinstance(feature, Date) else []
+    waves = [wave(cells / p % 1 * (2 * np.pi)) for p in periods for wave in (np.sin, np.cos)]
+    if gaps.any():
+        for each in values, *waves:
+            each[gaps] = 0
+    return [values, *[gaps] * feature.marks_gaps, *waves]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import polars as pl
 
 from fastnet import options
 from fastnet.architecture import Array
@@ -76,9 +77,21 @@ class Category:
 
     def place(self, text: str) -> int:
         """Return the index of a cell's category, or UNSEEN."""
+        if text in self.spelt:
+            return self.spelt[text]
         exact, loose = self._places
         found = exact.get(key(text))
         return loose.get(loose_key(text), UNSEEN) if found is None else found
+
+    @cached_property
+    def spelt(self) -> dict[str, int]:
+        """The index for each spelling that training saw."""
+        return {text: place for place, each in enumerate(self.spellings) for text in each}
+
+    @cached_property
+    def lookup(self) -> tuple[pl.Enum, Array]:
+        """The same, for a whole column at once."""
+        return pl.Enum(list(self.spelt)), np.array(list(self.spelt.values()), np.int32)
 
     @cached_property
     def _places(self) -> tuple[dict[str, int], dict[str, int]]:

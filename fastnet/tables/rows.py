@@ -1,7 +1,7 @@
 """Some rows of a table, and the numbers and dates that their cells spell."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NoReturn, Self
 
 import numpy as np
@@ -35,13 +35,14 @@ class Dialect:
 
 @dataclass
 class Habits:
-    """What a file has shown of how it writes things. It grows as the file is read."""
+    """What a file has shown of how it writes things."""
 
     title: str
     dialect: Dialect
     separator: str | None
-    decimals: set[str]
+    decimals: set[str]  # The marks, and the orders of day and month, that its first rows prove.
     orders: set[str]
+    shown: dict[str, set[str]] = field(default_factory=dict)  # Likewise by each column, so far.
 
     @property
     def plain_numbers(self) -> bool:
@@ -63,21 +64,18 @@ class Rows:
     def __getitem__(self, chosen: slice | Array) -> Self:
         return replace(self, frame=self.frame[chosen], lines=self.lines[chosen])
 
-    def filled(self, column: str) -> Self:
-        """Return the rows whose cell in this column is not blank."""
-        return self[np.flatnonzero(self.frame[column].is_not_null())]
-
     def text(self, column: str) -> pl.Series:
         cells = self.frame[column]
         if cells.dtype.is_float():
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
-        return cells.cast(pl.String).fill_null("")
+        cells = cells.cast(pl.String)
+        return cells.fill_null("") if cells.has_nulls() else cells
 
     def numbers(self, column: str, advice: str = "") -> Array:
         """Return a column as float64, with NaN for a gap."""
-        cells = self.frame[column]
+        cells = self.frame.get_column(column)
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-            values = cells.cast(pl.Float64)
+            values = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)
         elif not self.habits.plain_numbers or (values := numbers.plain(self.text(column))) is None:
             values = self._spelt_numbers(column, advice)
         array = values.to_numpy()
@@ -90,8 +88,8 @@ class Rows:
         text, habits = self.text(column), self.habits
         readings = dates.readings(text)
         self._require_a_reading(column, readings, f"is not a date{advice}")
-        shown = evidence(readings)
-        habits.orders |= shown
+        shown = habits.shown.setdefault(column, set())
+        shown |= evidence(readings)
         order = [habits.dialect.dates] if habits.dialect.dates else shown or habits.orders
         doubt = "could be either way round: add --dates day-first or --dates month-first"
         return self._settle(column, readings, order, doubt).to_numpy()
@@ -108,7 +106,9 @@ class Rows:
         text, habits = self.text(column), self.habits
         readings = numbers.readings(text)
         self._require_a_reading(column, readings, f"is not a number{advice}")
-        marks: Collection[str] = evidence(readings)
+        shown = habits.shown.setdefault(column, set())
+        shown |= evidence(readings)
+        marks: Collection[str] = shown
         if habits.dialect.decimal:
             marks = [habits.dialect.decimal]
         elif not marks:
@@ -121,8 +121,6 @@ class Rows:
                 marks = []  # What looked like decimal commas may be lists.
             elif not marks and habits.separator == "," and doubtful.n_unique() >= MANY:
                 marks = ["point"]
-        else:
-            habits.decimals |= set(marks)
         doubt = "could have decimals or thousands: add --decimal point or --decimal comma"
         return self._settle(column, readings, marks, doubt)
 

@@ -15,7 +15,7 @@ import polars as pl
 
 from fastnet.io.folders import suffix
 from fastnet.io.idx import MAX_BYTES
-from fastnet.tables import numbers, typed
+from fastnet.tables import dates, numbers, typed
 from fastnet.tables.delimited import Delimited
 from fastnet.tables.header import distinct_names
 from fastnet.tables.rows import Dialect, Habits, Rows, evidence
@@ -54,7 +54,9 @@ class Table:
         text = [cells for cells in self.sample if cells.dtype == pl.String]
         pooled = pl.concat([pl.Series([], dtype=pl.String), *text]).drop_nulls()
         marks = evidence(numbers.readings(pooled.filter(pooled.str.contains("[.,]"))))
-        self.habits = Habits(self.title, dialect, self._source.separator, marks, set())
+        dated = pooled.filter(pooled.str.contains(r"^\s*[0-9]{1,2}[-/][0-9]{1,2}[-/]"))
+        orders = evidence(dates.readings(dated)) if len(dated) else set()
+        self.habits = Habits(self.title, dialect, self._source.separator, marks, orders)
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """Return this table's name for each column, whatever its case, spaces or accents."""
@@ -114,7 +116,7 @@ class Table:
         return Rows(pl.DataFrame(columns), np.concatenate([b.lines for b in batches]), self.habits)
 
     def _named(self, frame: pl.DataFrame) -> pl.DataFrame:
-        named = frame[:, self._places]
+        named = frame.clone() if frame.width == len(self._places) else frame[:, self._places]
         named.columns = self.names
         return named
 
@@ -126,7 +128,9 @@ class Table:
                     f"but its column has no name"
                 )
         rows, blank = Rows(self._named(frame), lines, self.habits), np.ones(len(frame), bool)
-        if isinstance(self._source, typed.Typed):  # Such a row was put there on purpose.
+        if isinstance(self._source, typed.Typed):  # There, such a row was stored on purpose.
+            return rows
+        if any(cells.dtype.is_float() and not cells.has_nulls() for cells in rows.frame):
             return rows
         for cells in rows.frame:
             blank &= ~_filled(cells).to_numpy()
