@@ -1,11 +1,15 @@
 import gzip
+import io
 import struct
 import tracemalloc
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fastnet.io import read_idx
+from fastnet.io.idx import parse_idx
 
 SAMPLE = b"\0\0\x08\x02" + struct.pack(">II", 2, 3) + bytes([0, 1, 2, 253, 254, 255])
 
@@ -80,3 +84,21 @@ def test_a_header_cannot_claim_memory(read):
     finally:
         tracemalloc.stop()
     assert peak < 10_000_000
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from([SAMPLE, gzip.compress(SAMPLE, mtime=0)]), st.data())
+def test_a_changed_file_is_read_or_refused(whole, data):
+    start = data.draw(st.integers(0, len(whole)))
+    end = data.draw(st.integers(start, start + 4))
+    changed = whole[:start] + data.draw(st.binary(max_size=4)) + whole[end:]
+    try:
+        outcome = parse_idx(io.BufferedReader(io.BytesIO(changed)), "sample")
+    except ValueError as error:
+        outcome = str(error)
+    if isinstance(outcome, str):
+        assert outcome.startswith("sample is not a valid IDX file")
+    elif whole == SAMPLE:
+        assert changed.endswith(outcome.astype(outcome.dtype.newbyteorder(">")).tobytes())
+    else:  # The checksum allows no other contents.
+        assert outcome.tobytes() == SAMPLE[12:]

@@ -56,16 +56,17 @@ def from_arrays(
     return _prepared(path.name, table, other or None, request)
 
 
-def settings(rows: int, classifying: bool) -> Settings:
-    """Chosen on other tables and seeds than docs/files.md reports."""
+def settings(rows: int) -> Settings:
+    """Chosen on other tables than those whose scores docs/files.md gives."""
     batch_size = min(256, max(32, rows // 100))
     epochs = min(60, max(10, math.ceil(20_000 * batch_size / rows)))
+    steps = epochs * math.ceil(rows / batch_size)
     return Settings(
         (128, 64),
         epochs,
         batch_size,
-        learning_rate=0.005,
-        weight_decay=0.1,
+        weight_decay=min(2, max(0.02, 1000 / steps)),  # It acts once a step: keep the total alike.
+        dropout=0.1 if rows < 5000 else 0,
         label_smoothing=0.0,
     )
 
@@ -138,7 +139,7 @@ def _prepared(title: str, table: Table, other: Table | None, request: Request) -
         training,
         validation,
         test if other is None else _test_rows(other, preparation, dtype),
-        {"fast": settings(len(parts[0]), labels is not None)},
+        {"fast": settings(len(parts[0]))},
         None if classes is None else np.arange(len(classes)),
         class_names=None if classes is None else list(map(str, classes)),
         preparation=preparation,

@@ -71,7 +71,11 @@ def decide(rows: Rows, name: str, training: Array, kind: str | None) -> Decision
 
 
 def infer_task(rows: Rows, name: str) -> str:
-    if _kind(rows, name) != "number":
+    if (kind := _kind(rows, name)) == "date":
+        raise ValueError(
+            f"{name!r} holds dates. To predict them as labels, add --task classification"
+        )
+    if kind == "category":
         return "classification"
     values = rows.numbers(name, ". Correct it, or add --task classification")
     distinct = np.unique(values := values[~np.isnan(values)])

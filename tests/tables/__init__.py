@@ -1,0 +1,1 @@
+"""Tests of the commands on users' own files."""
