@@ -40,7 +40,8 @@ class Feed:
         keep: Sequence[str] | None = None,
         scoring: bool = False,
     ) -> None:
-        self.model, self.encoder, self._array = model, None, None
+        self.model, self.encoder = model, None
+        self._array: Array | None = None
         self.width, preparation = model.network.sizes[0], model.preparation
         named = [each.name for each in preparation.features] if preparation else model.names or []
         if isinstance(source, Arrays):

@@ -54,7 +54,7 @@ def predict(
 
     Example: fastnet predict churn.safetensors new.csv --keep id --probabilities --out churn.csv
     """
-    if out and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".gz"):
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".tsv", ".gz"):
         raise OptionError(f"--out is written as CSV, so it cannot end in {out.suffix}")
     file_flags.import_tables(threads)
     from fastnet.cli.feeding import Feed

@@ -103,7 +103,9 @@ def images(title: str, train: Rows, test: Rows | None, request: Request) -> Prob
     (X, y), shape = train, _image_shape(train[0])
     X = X.reshape(len(X), -1)
     data.require_finite(title, X, request.dtype)
-    classes, indices = np.unique(targets.as_labels(f"{title}: y", y), return_inverse=True)
+    y = targets.as_labels(f"{title}: y", y)
+    y = y.astype(np.int64) if y.dtype.kind == "f" else y
+    classes, indices = np.unique(y, return_inverse=True)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise ValueError(
             f"{title} needs from 2 to {MAX_CLASSES:,} classes; it has {len(classes):,}"

@@ -48,12 +48,8 @@ def from_arrays(
         pair and Table(typed.of_arrays(str(path), *pair), Dialect()) for pair in (train, test)
     )
     assert table
-    request = request._replace(
-        target=typed.TARGET,
-        kinds={"number": table.names[:-1]}
-        | {kind: names for kind, names in request.kinds.items() if names and kind != "number"},
-    )
-    return _prepared(path.name, table, other or None, request)
+    kinds = request.kinds | {"number": table.names[:-1]}  # None of them is an identifier.
+    return _prepared(path.name, table, other, request._replace(target=typed.TARGET, kinds=kinds))
 
 
 def settings(rows: int) -> Settings:

@@ -57,7 +57,8 @@ def check_unpacked_size(archive: zipfile.ZipFile, path: File) -> None:
 
 
 def _walk(folder: File, depth: int) -> Iterator[File]:
-    for path in sorted(folder.iterdir(), key=str):
+    paths: list[File] = list(folder.iterdir())
+    for path in sorted(paths, key=str):
         if path.name.startswith((".", "__MACOSX", "~$")):  # What macOS and Excel leave behind.
             continue
         if path.is_file():

@@ -2,7 +2,7 @@
 
 from fastnet import extras
 
-extras.require("tables", "a table")
+extras.require("tables", "reading or writing a table")
 
 from fastnet.tables.model import TableModel
 

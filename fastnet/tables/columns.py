@@ -13,13 +13,14 @@ from fastnet.tables import dates, numbers
 from fastnet.tables.encoding import places
 from fastnet.tables.preparation import Category, Column, Date, Number
 from fastnet.tables.rows import Rows
-from fastnet.tables.spelling import key, natural, tidy
+from fastnet.tables.spelling import GAPS_IN_NUMBERS, WHOLE, key, natural, tidy
 from fastnet.tables.table import Table, count, listed
 
 MAX_CATEGORIES = 10_000  # In a feature, whose rarest are then left out, and in a target.
 JUDGED_CELLS = 10_000  # Of a column of text, spread over its length.
 FEW = 20  # Different values: so few whole numbers may well be classes.
 YEAR, WEEK, DAY = 365.2425, 7.0, 1.0
+PADDED = r"^\s*0[0-9]+\s*$"
 ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 SERIAL = re.compile(
     r"^(column_1|unnamed: ?\d+|level_0|_*index\w*|idx|row\w*|#|key)$|(^|[\W_])(no|nr|number)\.?$",
@@ -37,7 +38,9 @@ class Decision(NamedTuple):
 def numeric_names(table: Table) -> list[str]:
     """Return the columns that begin as plain numbers, which a reader may parse as it goes."""
     text = [cells for cells in table.sample if cells.dtype == pl.String]
-    return [cells.name for cells in text if numbers.plain(cells) is not None and not _padded(cells)]
+    padded = numbers.stacked(text).str.contains(PADDED).fill_null(False).to_numpy()
+    codes = padded.reshape(len(text), len(table.sample)).any(axis=1).ravel()
+    return list(numbers.plain_columns([c for c, code in zip(text, codes, strict=True) if not code]))
 
 
 def decide(rows: Rows, name: str, training: Array, kind: str | None) -> Decision:
@@ -93,6 +96,9 @@ def labels(rows: Rows, name: str) -> tuple[Category, Array]:
     text = rows.text(name)
     too_many = len(counts := _counts(text)) > 4 * MAX_CATEGORIES
     groups = {} if too_many else {k: each for k, each in _groups(counts).items() if k}
+    known = {k: each for k, each in groups.items() if k not in GAPS_IN_NUMBERS}
+    if len(known) > 1 and all(map(WHOLE.fullmatch, known)):  # Among 0 and 1, ? is no class.
+        groups = known
     if too_many or len(groups) > MAX_CATEGORIES:
         raise ValueError(
             f"{name!r} has more than the limit of {MAX_CATEGORIES:,} classes. Is it the right "
@@ -134,14 +140,13 @@ def _belong(words: pl.Series, text: pl.Series) -> bool:
         return False
     kinds, distinct = words.n_unique(), text.n_unique()
     codes = kinds >= max(10, distinct / 10)  # As in tickets: 113803, PC 17599.
-    levels = distinct <= FEW and words.unique_counts().min() >= max(3, len(text) / 100)  # type: ignore[operator]
+    levels = distinct <= FEW and (words.unique_counts() >= max(3, len(text) / 100)).all()
     return codes or levels  # As in rooms: 1, 2, 3, 4+.
 
 
 def _padded(text: pl.Series) -> bool:
     """Return whether these are codes, such as 01234, and so no quantities."""
-    text = text.str.strip_chars()
-    return bool(text.str.contains(r"^0[0-9]+$").any() and not text.str.contains(r"[.,-]").any())
+    return bool(text.str.contains(PADDED).any() and not text.str.contains(r"[.,-]").any())
 
 
 def _numbers_the_rows(rows: Rows, name: str, values: Array) -> bool:

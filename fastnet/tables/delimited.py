@@ -81,12 +81,18 @@ class Delimited:
                     schema=schema,
                     missing_columns="insert",
                 )
-                if frame.to_series(-1).has_nulls():  # Polars pads a short row in silence.
-                    blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-                    if block.count(separator) < (self.width - 1) * (len(frame) - blank):
-                        return None
-                return frame.rechunk()
+                return None if self._has_short_rows(block, frame) else frame.rechunk()
         return None
+
+    def _has_short_rows(self, block: bytes, frame: pl.DataFrame) -> bool:
+        """Polars pads them in silence, so count the separators."""
+        if not frame.to_series(-1).has_nulls():
+            return False
+        blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        quoted = pl.col(pl.String).str.count_matches(self.separator, literal=True).sum()
+        inside = frame.select(quoted).to_numpy().sum() if b'"' in block else 0
+        between = block.count(self.separator.encode()) - inside
+        return bool(between < (self.width - 1) * (len(frame) - blank))
 
     def _text(self, block: bytes) -> str:
         with _reporting_damage(self.title, None):
@@ -141,15 +147,15 @@ def _blocks(path: File, encoding: str | None) -> Iterator[bytes]:
     """Yield the file as UTF-8 with Unix line ends, in pieces that end between rows."""
     with path.open("rb") as raw, _reporting_damage(path, encoding):
         file = gzip.GzipFile(fileobj=raw) if path.name.lower().endswith(".gz") else raw
+        size, rest, carriage = FIRST_BLOCK, b"", False
         chunks: Iterator[bytes] = iter(lambda: file.read(size), b"")
         if encoding is not None:
             chunks = codecs.iterencode(codecs.iterdecode(chunks, encoding), "utf-8")
-        size, rest, carriage = FIRST_BLOCK, b"", False
         for chunk in chunks:
             chunk, carriage = chunk.removeprefix(b"\n" * carriage), chunk.endswith(b"\r")
             if b"\r" in chunk:
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            end = _end_of_rows(chunk, rest.count(b'"'))
+            end = _end_of_rows(rest, chunk)
             if end and (size == BLOCK or (rest + chunk).count(b"\n") >= FIRST_LINES):
                 yield b"".join([rest, memoryview(chunk)[:end]])
                 size, rest = BLOCK, chunk[end:]
@@ -159,16 +165,15 @@ def _blocks(path: File, encoding: str | None) -> Iterator[bytes]:
             yield rest
 
 
-def _end_of_rows(chunk: bytes, quotes_before: int) -> int:
+def _end_of_rows(before: bytes, chunk: bytes) -> int:
     """Return the end of the last line that is not inside a quoted cell."""
     end = last = chunk.rfind(b"\n") + 1
-    quotes = quotes_before + (chunk.count(b'"', 0, end) if b'"' in chunk else 0)
-    while end and quotes % 2:
-        if last - end > csv.field_size_limit():  # No cell is so long: it is stray, as in 5" nail.
-            return last
+    quotes = before.count(b'"') + (chunk.count(b'"', 0, end) if b'"' in chunk else 0)
+    while end and quotes % 2 and last - end <= csv.field_size_limit():
         start = chunk.rfind(b"\n", 0, end - 1) + 1
         quotes, end = quotes - chunk.count(b'"', start, end), start
-    return end
+    # A quote that stays open for longer than any cell is a stray one, as in 5" nail.
+    return last if last - end + (0 if end else len(before)) > csv.field_size_limit() else end
 
 
 @contextmanager

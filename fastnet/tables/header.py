@@ -21,7 +21,7 @@ class Header(NamedTuple):
 def find_header(
     head: Sequence[Sequence[str]], wanted: Collection[str], header_row: int | None
 ) -> Header:
-    """Choose the row that has most of the wanted names, else the first that is nearly full."""
+    """Choose the first row with most of the wanted names, else the first that is nearly full."""
     filled = [[cell for cell in row if cell.strip()] for row in head]
     names, widest = set(map(plain, wanted)), max(map(len, filled), default=0)
     if not widest:
@@ -33,7 +33,7 @@ def find_header(
         return len(names.intersection(map(plain, filled[row])))
 
     if header_row is None:
-        row = max(range(data + 1), key=lambda i: (matches(i), len(filled[i])))
+        row = max(range(data + 1), key=lambda i: (matches(i), i in full))
         row = row if matches(row) else full[0]
         named = bool(matches(row)) or not _is_data(filled[row])
     elif header_row > len(head):

@@ -52,7 +52,7 @@ def image_layout(table: Table, answers: list[str]) -> tuple[list[str], list[str]
         names, answers = layout(table, side * side, answers)
     except ValueError:
         return None
-    values = table.sample[names].select(pl.all().cast(pl.Float64, strict=False)).to_numpy()
+    values = table.sample[names].cast(pl.Float64, strict=False).to_numpy()
     return (names, answers) if _are_pixels(names) and are_bytes(values[~np.isnan(values)]) else None
 
 

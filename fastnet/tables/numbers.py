@@ -1,5 +1,7 @@
 """Numbers as people write them: 1,234.5 or 1.234,5 or (12 %) or $5."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from fastnet.tables.spelling import GAPS_IN_NUMBERS
@@ -24,9 +26,27 @@ def is_gap(text: pl.Expr) -> pl.Expr:
 
 def plain(text: pl.Series) -> pl.Series | None:
     """Return the numbers, if each cell is a gap or is written as a program would write it."""
-    values = text.str.strip_chars().cast(pl.Float64, strict=False)
-    rest = text.filter(values.is_null()).drop_nulls().to_frame("cell")
-    return values if rest.select(is_gap(pl.col("cell")).all()).item() else None
+    return plain_columns([text]).get(text.name)
+
+
+def plain_columns(columns: Sequence[pl.Series]) -> dict[str, pl.Series]:
+    """Return those columns of text that are plain numbers. All must be of one length."""
+    cells = stacked(columns)
+    values = cells.str.strip_chars().cast(pl.Float64, strict=False)
+    unread = (values.is_null() & cells.is_not_null()).arg_true()
+    gaps = cells.gather(unread).to_frame("cell").select(is_gap(pl.col("cell"))).to_series()
+    rows = len(cells) // max(1, len(columns))
+    wordy = set((unread.filter(~gaps) // max(1, rows)).unique())
+    return {
+        column.name: values.slice(i * rows, rows).alias(column.name)
+        for i, column in enumerate(columns)
+        if i not in wordy
+    }
+
+
+def stacked(columns: Sequence[pl.Series]) -> pl.Series:
+    """Return columns of text end to end: a call for each would be slow on a wide table."""
+    return pl.concat([pl.Series(dtype=pl.String), *columns], rechunk=len(columns) > 1)
 
 
 def readings(text: pl.Series) -> pl.DataFrame:

@@ -76,8 +76,9 @@ class Rows:
         cells = self.frame.get_column(column)
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
             values = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)
-        elif not self.habits.plain_numbers or (values := numbers.plain(self.text(column))) is None:
-            values = self._spelt_numbers(column, advice)
+        else:
+            plain = numbers.plain(self.text(column)) if self.habits.plain_numbers else None
+            values = self._spelt_numbers(column, advice) if plain is None else plain
         array = values.to_numpy()
         if np.fmax.reduce(array) > LARGEST or np.fmin.reduce(array) < -LARGEST:
             self.refuse(column, np.abs(array) > LARGEST, "is too large")

@@ -2,11 +2,11 @@
 
 import difflib
 import os
-import re
 import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,12 @@ from fastnet.io.folders import suffix
 from fastnet.io.idx import MAX_BYTES
 from fastnet.tables import dates, numbers, typed
 from fastnet.tables.delimited import Delimited
+from fastnet.tables.footer import CONTEXT_ROWS, column_sums, footer_start
 from fastnet.tables.header import distinct_names
 from fastnet.tables.rows import Dialect, Habits, Rows, evidence
 from fastnet.tables.spelling import plain, tidy
 
 MAX_COLUMNS = 100_000
-FOOTER_ROWS = 10
-TOTAL = re.compile(
-    r"((grand|overall) )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt"
-    r"|average|mean|итого|合计|合計) ?:?|```"
-)
 
 
 class Table:
@@ -40,10 +36,12 @@ class Table:
         self.title, header, sample = self._source.title, self._source.header, self._source.sample
         if len(header.cells) > MAX_COLUMNS:
             raise ValueError(f"{self.title} has more than the limit of {MAX_COLUMNS:,} columns")
+        text = {i: cells for i, cells in enumerate(sample) if cells.dtype == pl.String}
+        pooled = numbers.stacked(list(text.values()))
+        filled = _filled(pooled).to_numpy().reshape(len(text), len(sample)).any(axis=1)
+        used = dict(zip(text, np.ravel(filled), strict=True))
         self._places = [
-            place
-            for place, cell in enumerate(header.cells)
-            if cell or _filled(sample[:, place]).any()
+            i for i, cell in enumerate(header.cells) if cell or used.get(i, sample[:, i].count())
         ]
         if not self._places:
             raise ValueError(f"{self.title} is empty")
@@ -51,8 +49,6 @@ class Table:
         self.names, self.has_header = distinct_names(cells), any(cells)
         self._headings = [cell or name for cell, name in zip(cells, self.names, strict=True)]
         self.sample = self._named(sample)
-        text = [cells for cells in self.sample if cells.dtype == pl.String]
-        pooled = pl.concat([pl.Series([], dtype=pl.String), *text]).drop_nulls()
         marks = evidence(numbers.readings(pooled.filter(pooled.str.contains("[.,]"))))
         dated = pooled.filter(pooled.str.contains(r"^\s*[0-9]{1,2}[-/][0-9]{1,2}[-/]"))
         orders = evidence(dates.readings(dated)) if len(dated) else set()
@@ -84,36 +80,41 @@ class Table:
         places = {p for p, name in zip(self._places, self.names, strict=True) if name in numeric}
         if header.skipped:
             self._warn(f"skipped {count(header.skipped, 'row')} above the table")
-        line, kept, held = header.body + 1, 0, None
+        line, earlier, held, sums = header.body + 1, 0, None, defaultdict[str, float](float)
         for frame in self._source.frames(places):
             rows = self._without_blanks(frame, np.arange(line, line + len(frame)))
             line += len(frame)
-            if len(rows):  # The last batch is held back, since it may end in totals.
-                if held is None:
-                    line_of_first = rows.lines[0]
-                else:
-                    yield held
-                kept, held = kept + len(rows), rows
+            if not len(rows):
+                continue
+            rows = _with_numbers_parsed(rows, numeric)
+            # The last batch is held back, since it may end in a footer, and needs rows above that.
+            if held is not None and len(rows) <= CONTEXT_ROWS:
+                held, rows = held[:-CONTEXT_ROWS], _joined([held[-CONTEXT_ROWS:], rows])
+            if held:
+                earlier += len(held)
+                for name, total in column_sums(held).items():
+                    sums[name] += total
+                yield held
+            held = rows
         if held is None:
             raise ValueError(f"{self.title} has no rows below its header")
-        footer = self._footer(held)
-        for place in range(footer, len(held)):
-            self._warn(f"skipped row {held.lines[place]}, which holds totals or a note")
-        last = held.lines[footer - 1] if footer else 0
-        if (empty := last - line_of_first + 1 - (kept - len(held) + footer)) > 0:
+        end = len(held)
+        if not isinstance(self._source, typed.Typed):
+            end = footer_start(held, earlier, sums)
+        for number in held.lines[end:]:
+            self._warn(f"skipped row {number}, which holds totals or a note")
+        if empty := held.lines[end - 1] - header.body - earlier - end:
             self._warn(f"skipped {count(empty, 'empty row')}")
-        if footer:
-            yield held[:footer]
+        yield held[:end]
 
     def read(self, numeric: Collection[str] = ()) -> Rows:
         """Return all the rows at once."""
         batches, size = [], 0.0
         for rows in self.batches(numeric):
             batches.append(rows)
-            if (size := size + rows.frame.estimated_size()) > 4 * MAX_BYTES:
-                raise ValueError(f"{self.title} unpacks to more than the limit of 32 GiB")
-        columns = [_joined([rows.frame[name] for rows in batches]) for name in self.names]
-        return Rows(pl.DataFrame(columns), np.concatenate([b.lines for b in batches]), self.habits)
+            if (size := size + rows.frame.estimated_size()) > MAX_BYTES:
+                raise ValueError(f"{self.title} unpacks to more than the limit of 8 GiB")
+        return _joined(batches)
 
     def _named(self, frame: pl.DataFrame) -> pl.DataFrame:
         named = frame.clone() if frame.width == len(self._places) else frame[:, self._places]
@@ -137,34 +138,6 @@ class Table:
             if not blank.any():
                 return rows
         return rows[np.flatnonzero(~blank)]
-
-    def _footer(self, rows: Rows) -> int:
-        """Return where the totals and notes at the end begin."""
-        end = len(rows)
-        if isinstance(self._source, typed.Typed):
-            return end
-        start = max(0, end - FOOTER_ROWS)
-        for place in reversed(range(start, end)):
-            cells = pl.Series(
-                [str(c) for c in rows.frame.row(place) if c is not None], dtype=pl.String
-            )
-            cells = cells.filter(_filled(cells))
-            unread = numbers.readings(cells).select(pl.all_horizontal(pl.all().is_null()))
-            words = cells.filter(unread.to_series())
-            if len(words) != 1 or words[0] != cells[0]:
-                break
-            column = self.names[rows.frame.row(place).index(words[0])]
-            above = pl.concat([self.sample[column].cast(pl.String), rows.text(column)])
-            unique = (above == words[0]).sum() <= 2  # The sample may hold this very row.
-            apart = place > 0 and rows.lines[place] > rows.lines[place - 1] + 1
-            first = rows.lines[place] <= self._source.header.body + 2
-            if unique and not first and TOTAL.fullmatch(plain(words[0])):
-                end = place
-            elif len(cells) > 1 or len(self.names) < 3:
-                break
-            elif apart or (numbers.plain(rows.text(column)[:place]) is not None and place):
-                end = place
-        return end
 
     def _lacks(self, missing: list[str]) -> str:
         message = f"{self.title} has no column {listed(missing)}"
@@ -210,10 +183,18 @@ def _filled(cells: pl.Series) -> pl.Series:
     return cells.is_not_null()
 
 
-def _joined(parts: list[pl.Series]) -> pl.Series:
-    """Join one column's batches, of which some may be numbers and the others text."""
-    if len({part.dtype for part in parts}) > 1:
-        parsed = [numbers.plain(part) if part.dtype == pl.String else part for part in parts]
-        values = [part for part in parsed if part is not None]
-        parts = values if len(values) == len(parts) else [part.cast(pl.String) for part in parts]
-    return pl.concat(parts)
+def _with_numbers_parsed(rows: Rows, numeric: Collection[str]) -> Rows:
+    text = [cells for cells in rows.frame if cells.dtype == pl.String and cells.name in numeric]
+    if not text or not (parsed := numbers.plain_columns(text)):
+        return rows
+    return replace(rows, frame=pl.DataFrame([parsed.get(each.name, each) for each in rows.frame]))
+
+
+def _joined(batches: Sequence[Rows]) -> Rows:
+    """A column that is numbers in some batches and text in others becomes text."""
+    columns = []
+    for parts in zip(*(rows.frame for rows in batches), strict=True):
+        mixed = len({part.dtype for part in parts}) > 1
+        columns.append(pl.concat([part.cast(pl.String) for part in parts] if mixed else parts))
+    lines = np.concatenate([rows.lines for rows in batches])
+    return replace(batches[0], frame=pl.DataFrame(columns), lines=lines)

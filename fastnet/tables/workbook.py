@@ -66,7 +66,7 @@ class Workbook:
                 columns.append(values)
             else:  # A fourth decimal shows that 1.234 has no thousands.
                 exact = values.cast(pl.String).str.strip_suffix(".0").str.replace(DOUBTFUL, "${0}0")
-                columns.append(exact.zip_with(real, cells))
+                columns.append(exact.zip_with(real, cells.str.strip_suffix(" 00:00:00")))
         return pl.DataFrame(columns)
 
 

@@ -1,18 +1,23 @@
 import csv
 import json
 import warnings
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import typer
 
 from fastnet import cli
+
+get_command = cache(typer.main.get_command)  # Building it is a fifth of a short run.
 
 
 @pytest.fixture(autouse=True)
 def folder(monkeypatch, tmp_path):
     monkeypatch.delenv("FASTNET_BACKEND", raising=False)
+    monkeypatch.setattr(typer.main, "get_command", get_command)
     monkeypatch.chdir(tmp_path)
 
 
@@ -63,8 +68,17 @@ def customers(count=120):
     return rows
 
 
+@pytest.fixture(scope="session")
+def kept():
+    """What tests work out once, and share."""
+    return {}
+
+
 @pytest.fixture
-def model(run):
+def model(run, kept):
     write("clean.csv", customers())
-    run("train clean.csv --target churn --epochs 10 --hidden 16 --out model")
+    if "model" not in kept:
+        run("train clean.csv --target churn --epochs 10 --hidden 16 --out model")
+        kept["model"] = Path("model").read_bytes()
+    Path("model").write_bytes(kept["model"])
     return "model"

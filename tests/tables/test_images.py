@@ -65,18 +65,16 @@ def flat_and_one_hot(array):
 
 KAGGLE = "{0}.{1}", "{0}-{1}/{0}-{1}"
 FORMS = {
-    "gzipped": lambda **k: idx_folder("{0}-{1}.gz", **k),
-    "capitals": lambda **k: idx_folder("{0}.{1}", case=str.upper, **k),
-    "kaggle": lambda **k: idx_folder(*KAGGLE, **k),
-    "torchvision": lambda **k: idx_folder("MNIST/raw/{0}-{1}", "MNIST/raw/{0}-{1}.gz", **k),
-    "zip": lambda **k: zipped(idx_folder(*KAGGLE, "more/{0}-{1}.gz", **k)),
-    "csv": lambda **k: csv_folder([f"{i}x{j}" for i in range(1, 29) for j in range(1, 29)], **k),
-    "csv with no header": lambda **k: csv_folder(**k),
-    "zip of csv": lambda **k: zipped(
-        csv_folder([f"pixel{i}" for i in range(784)], label_last=True, **k)
-    ),
-    "keras": lambda **k: npz(**k),
-    "flat": lambda **k: npz("trainX trainY testX testY", change=flat_and_one_hot, **k),
+    "gzipped": lambda: idx_folder("{0}-{1}.gz"),
+    "capitals": lambda: idx_folder("{0}.{1}", case=str.upper),
+    "kaggle": lambda: idx_folder(*KAGGLE),
+    "torchvision": lambda: idx_folder("MNIST/raw/{0}-{1}", "MNIST/raw/{0}-{1}.gz"),
+    "zip": lambda: zipped(idx_folder(*KAGGLE, "more/{0}-{1}.gz")),
+    "csv": lambda: csv_folder([f"{i}x{j}" for i in range(1, 29) for j in range(1, 29)]),
+    "csv with no header": lambda: csv_folder(),
+    "zip of csv": lambda: zipped(csv_folder([f"pixel{i}" for i in range(784)], label_last=True)),
+    "keras": lambda: npz(),
+    "flat": lambda: npz("trainX trainY testX testY", change=flat_and_one_hot),
 }
 
 
@@ -89,9 +87,7 @@ def test_every_form_gives_the_same_model(run, form):
     assert np.array_equal(net.parameters, fastnet.load("plain").parameters)
     assert run("evaluate model --json", path).json["accuracy"] == plain["test_accuracy"]
     expected = net.predict(X[60:].reshape(-1, 784))
-    assert [int(float(label)) for label in run("predict model", path).out.split()[1:]] == [
-        *expected
-    ]
+    assert run("predict model", path).out.split()[1:] == list(map(str, expected))
 
 
 @pytest.mark.skipif(not DATA, reason="needs MNIST in $FASTNET_DATA/mnist")

@@ -54,7 +54,9 @@ def test_exp_saturates_as_ours_does():
 def test_estimators(run, y):
     kind = fastnet.MLPRegressor if y.dtype == float else fastnet.MLPClassifier
     frame = pd.DataFrame(X, columns=list("wxyz"))
-    (estimator := kind(8, max_iter=30, random_state=0).fit(frame, y)).save("model")
+    (estimator := kind(hidden_layer_sizes=8, max_iter=30, random_state=0).fit(frame, y)).save(
+        "model"
+    )
     assert "float64 [rows, 4]" in run("export model m.onnx").out
     found, listed = outputs({"input": X}), onnx.load("m.onnx").metadata_props
     assert json.loads({each.key: each.value for each in listed}["columns"]) == list("wxyz")

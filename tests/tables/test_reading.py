@@ -79,6 +79,9 @@ SAVED = {
         "t.csv",
         [["Churn, by customer"], ["Rows", 120], [], *CLEAN, ["Total", "", 9, 9.5, *[""] * 5]],
     ),
+    "bare totals": lambda: write(
+        "t.csv", [*CLEAN, ["", "", *(sum(r[i] or 0 for r in CLEAN[1:]) for i in (2, 3)), *[""] * 5]]
+    ),
     "note": lambda: write("t.csv", [*CLEAN, [], ["Source: our books", *[""] * 8]]),
     "capitals and accents": lambda: write(
         "t.csv", changed(str, lambda s: unicodedata.normalize("NFD", s.replace("ln", "LN")))
@@ -88,7 +91,9 @@ SAVED = {
     "us dates": lambda: write("t.csv", changed(date, lambda d: f"{d.month}/{d.day}/{d.year}")),
     "gaps spelt": lambda: write("t.csv", changed(str, lambda s: s or "NA")),
     "line breaks": lambda: edited(lambda b: b.replace(b"Person,", b'Per""\n\nson,')),
-    "stray quotes": lambda: edited(lambda b: b.replace(b'"Person, no. ', b"")),
+    "stray quotes": lambda: edited(
+        lambda b: b.replace(b'"Person, no. ', b"").replace(b"name", b'name"')
+    ),
     "gzip": lambda: edited(gzip.compress, "t.csv.gz"),
     "zip": zipped,
     "parquet": parquet,
@@ -97,9 +102,10 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_every_form_trains_and_predicts_as_the_clean_file(run, model, form):
+def test_every_form_trains_and_predicts_as_the_clean_file(run, model, kept, form):
     path, line = SAVED[form](), "predict model --probabilities"
-    assert run(line, path).out == run(line, "clean.csv").out
+    kept[line] = kept.get(line) or run(line, "clean.csv").out
+    assert run(line, path).out == kept[line]
     run("train --target CHURN --epochs 10 --hidden 16 --out other", path)
     ours, clean = (fastnet.load(name).network.parameters for name in ("other", "model"))
     assert np.array_equal(ours, clean)
@@ -115,6 +121,11 @@ def test_skipped_rows_are_reported(run, model):
     )
 
 
+def test_a_note_is_found_even_in_a_block_of_its_own(run, model):
+    edited(lambda b: b + b"Source: our books,,,,,,,,")
+    assert run("predict model t.csv").out == run("predict model clean.csv").out
+
+
 def test_a_row_of_data_is_not_taken_for_totals_or_a_note():
     for rows in [["Shell", 1, 2], ["Total", 3, 4]], [["a", 1, 2], ["b", 1, 2], ["c", "", ""]]:
         assert len(Table(write("t.csv", [["firm", "x", "y"], *rows]), Dialect()).read()) == len(
@@ -122,9 +133,20 @@ def test_a_row_of_data_is_not_taken_for_totals_or_a_note():
         )
 
 
+def test_a_label_that_is_also_the_targets_name_is_no_header():
+    table = Table(write("t.csv", [["", "text", "spam"], [0, "buy", "spam"]]), Dialect(), ["spam"])
+    assert table.names == ["column_1", "text", "spam"]
+
+
+def test_a_stray_quote_does_not_hold_up_a_long_file(monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_LINE", 2**18)
+    Path("t.csv").write_text('size 5",y\n' + ("1," + "a" * 500 + "\n") * 600)
+    assert len(Table("t.csv", Dialect()).read()) == 600
+
+
 def test_one_row_in_another_dialect(run, model):
-    text = "ZIP;Member;Joined;City ;Income;Age\r\n1234;FALSCH;{};koln;1.234,5;40\r\n"
-    Path("t.csv").write_text(text.format("01/02/2023").replace("FALSCH", "0"))
+    text = "ZIP;Member;Joined;City ;Income;Age\r\n1234;0;{};koln;1.234,5;40\r\n"
+    Path("t.csv").write_text(text.format("01/02/2023"))
     write("u.csv", [CLEAN[0], [1, "", 40, 1234.5, "Köln", "2023-02-01", False, "01234", ""]])
     assert "--dates day-first" in run("predict model t.csv", status=1).err
     done = run("predict model t.csv --probabilities --dates day-first")
@@ -166,7 +188,8 @@ def test_a_short_row_is_reported(run, model):
         ("t.csv", b"", "t.csv is empty"),
         ("t.csv", b"x,y\n", "t.csv has no rows"),
         ("t.csv", b"x,z\n1,2\n", "t.csv has no column 'y' in its header, row 1"),
-        ("t.csv", b"y,x,Y\n" + b"1,2,3\n" * 9, None),
+        ("t.csv", b"y,x\n" + b"1,2\n" * 9, "at least two different labels"),
+        ("t.csv", "x,y\n".encode("utf-16-le"), "t.csv is not UTF-8 text"),
         ("t.csv", b"y,x,y\n1,2,3\n", "more than one column called 'y'"),
         ("t.csv", b'x,y\n1,2\n"3,4\n5,6\n', "t.csv, row 3: a cell's quotes do not match"),
         ("t.csv", b"<!DOCTYPE html><title>404</title>", "t.csv is a web page"),
@@ -179,7 +202,7 @@ def test_a_short_row_is_reported(run, model):
 )
 def test_a_bad_file_is_named_with_the_cause(run, name, contents, cause):
     Path(name).write_bytes(contents)
-    assert (cause or "two different labels") in run("train --target y", name, status=1).err
+    assert cause in run("train --target y", name, status=1).err
 
 
 def test_limits(run, monkeypatch):

@@ -7,6 +7,7 @@ import pytest
 from sklearn import datasets
 
 import fastnet
+from fastnet.cli import problems
 from fastnet.tables import columns, encoding
 
 from .conftest import customers, write
@@ -14,6 +15,7 @@ from .conftest import customers, write
 N = 200
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=N).round(3)
+REQUEST = problems.Request(None, None, {}, 0.9, 0, 0, "float32", None, {})
 
 
 def train(run, line="", **table):
@@ -73,6 +75,7 @@ def test_options_overrule_it(run):
         (np.arange(N) % 25, "", [str(i) for i in range(25)]),
         (np.arange(N) % 3, "--task regression", None),
         (np.arange(N) % 2 + 0.5, "--task classification", ["0.5", "1.5"]),
+        (["0", "1", "?", "1"] * (N // 4), "", ["0", "1"]),
         (X > 0, "", ["False", "True"]),
         (["01", "02"] * (N // 2), "", ["01", "02"]),
         (["Yes", "Yes", "yes ", "None"] * (N // 4), "", ["None", "Yes"]),
@@ -85,10 +88,11 @@ def test_the_task_and_the_labels(run, y, line, classes):
 
 
 def test_held_out_rows_teach_it_nothing(run):
-    def learnt(rows, line=""):
+    def learnt(rows):
         write("t.csv", [["x", "c", "y"], *rows])
-        run(f"train t.csv --target y --epochs 2 --out model --holdout 0.2 --validation 0.25 {line}")
-        return Path("model").read_bytes()
+        run("train t.csv --target y --epochs 2 --out model --holdout 0.2 --validation 0.25")
+        model = fastnet.load("model")
+        return model.preparation, model.network.parameters.tolist()
 
     rows = [[x, "ab"[i % 2], 2 * x] for i, x in enumerate(X[:10])]
     before, strange = learnt(rows), [1e6, "new", 1e9]
@@ -98,9 +102,8 @@ def test_held_out_rows_teach_it_nothing(run):
 
 def test_every_class_is_trained_on_even_in_a_sorted_file(run):
     y = ["a"] * 100 + ["b"] * 90 + list("cdefghijkl")
-    train(run, "--holdout 0.9", x=X, y=y)
-    model = fastnet.load("model")
-    assert len(model.classes) == 12
+    trained, *_ = problems.divide(np.unique(y, return_inverse=True)[1], N, REQUEST, tested=False)
+    assert {y[row] for row in trained} == set(y)
     assert train(run, "--holdout 0", x=X, y=y).json["test_accuracy"] is None
 
 

@@ -112,7 +112,7 @@ def test_a_network_takes_columns_in_order(run):
     FRAME.assign(kind=LABELS).to_csv("t.csv", index=False)
     assert "takes 3 numbers in a row" in run("predict model t.csv", status=1).err
     assert run("evaluate model t.csv --target kind --json").json["accuracy"] == scored["accuracy"]
-    FRAME.mask(X == X[4, 1]).to_csv("t.csv", index=False)
+    FRAME.mask(X[4, 1] == X).to_csv("t.csv", index=False)
     assert "row 6: '' in column 'b' is a gap" in run("predict model t.csv", status=1).err
 
 
@@ -144,7 +144,7 @@ def test_a_classifiers_scores_are_scikit_learns(run, y):
 
 @ignore_convergence
 def test_several_outputs(run):
-    regressor = fastnet.MLPRegressor(8, max_iter=20).fit(FRAME, 5 * X[:, :2])
+    regressor = fastnet.MLPRegressor(hidden_layer_sizes=8, max_iter=20).fit(FRAME, 5 * X[:, :2])
     regressor.save("model")
     FRAME.assign(u=5 * X[:, 0], v=5 * X[:, 1], p=1 * (X[:, 0] > 0), q=1).to_csv("t.csv")
     predicted = regressor.predict(FRAME)
