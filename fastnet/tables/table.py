@@ -23,6 +23,7 @@ from fastnet.tables.rows import Dialect, Habits, Rows, evidence
 from fastnet.tables.spelling import plain, tidy
 
 MAX_COLUMNS = 100_000
+DASHES = r"\p{Pd}"
 
 
 class Table:
@@ -133,8 +134,9 @@ class Table:
             return rows
         if any(cells.dtype.is_float() and not cells.has_nulls() for cells in rows.frame):
             return rows
+        dashes = DASHES if len(self.names) > 2 else ""  # A rule, or a row of units that has none.
         for cells in rows.frame:
-            blank &= ~_filled(cells).to_numpy()
+            blank &= ~_filled(cells, dashes).to_numpy()
             if not blank.any():
                 return rows
         return rows[np.flatnonzero(~blank)]
@@ -177,9 +179,9 @@ def _open(source: Any, dialect: Dialect, wanted: Collection[str]) -> Any:
     return Delimited(path, dialect, wanted)
 
 
-def _filled(cells: pl.Series) -> pl.Series:
+def _filled(cells: pl.Series, besides: str = "") -> pl.Series:
     if cells.dtype == pl.String:
-        return (cells.str.strip_chars() != "").fill_null(False)
+        return cells.str.contains(rf"[^\s{besides}]").fill_null(False)
     return cells.is_not_null()
 
 

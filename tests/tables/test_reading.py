@@ -73,7 +73,7 @@ SAVED = {
     "windows": lambda: edited(lambda b: b"\xef\xbb\xbf" + b.replace(b"\n", b"\r\n")),
     "old mac": lambda: edited(lambda b: b.replace(b"\n", b"\r")),
     "spaces": lambda: edited(lambda b: b.replace(b",", b", ").replace(b"\n", b" \n")),
-    "empty rows": lambda: edited(lambda b: b.replace(b"no\n", b"no\n\n ,,\n")),
+    "empty rows": lambda: edited(lambda b: b.replace(b"no\n", b"no\n\n ,,\n,,-,--,,,,,\n")),
     "trailing separator": lambda: write("t.csv", [CLEAN[0], *([*r, ""] for r in CLEAN[1:])]),
     "title and totals": lambda: write(
         "t.csv",
