@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -143,8 +144,6 @@ def _report(
     outputs: Array,
     result: dict[str, Any],
 ) -> None:
-    from dataclasses import replace
-
     from scipy import sparse
 
     title, listed = Path(result["data"]).name, dict(_overall(result))

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastnet.architecture import Array
 from fastnet.cli.file_flags import split_names
+from fastnet.cli.problems import as_vector
 from fastnet.io.arrays import Arrays
 from fastnet.io.sources import Source
 from fastnet.loading import Parts
@@ -89,8 +90,6 @@ class Feed:
         if scoring and y is None:
             raise ValueError(f"{title} has no labels with it: give a folder with both")
         if y is not None and y.ndim == 2 and self.model.classes is not None:
-            from fastnet.cli.problems import as_vector
-
             y = as_vector(y, Path(title))
         if self.model.preparation:
             return Table(typed.of_arrays(title, X, y), Dialect())

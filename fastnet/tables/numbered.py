@@ -19,8 +19,10 @@ SMALLEST_SIDE = 16  # A narrower table of 64 numbered columns is as likely to be
 
 def layout(table: Table, width: int, answers: list[str]) -> tuple[list[str], list[str]]:
     """Return the columns of `width` inputs, in order, and those of the answers, if any."""
-    if not answers and len(table.names) > width:
+    if not answers:
         answers = label_among(table.names, [])
+        if len(table.names) <= width and [plain(name) for name in answers] in (["y"], ["class"]):
+            answers = []  # Inputs have these names too.
         if not answers and len(table.names) == width + 1 and _are_pixels(table.names):
             answers = [_label_beside_pixels(table)] if _is_square(width) else []
     names = [name for name in table.names if name not in answers]
@@ -38,8 +40,9 @@ def layout(table: Table, width: int, answers: list[str]) -> tuple[list[str], lis
 
 
 def label_among(names: list[str], inputs: list[str]) -> list[str]:
-    """Return the column that is called as labels usually are, if there is just one."""
-    found = [name for name in names if plain(name) in LABEL_NAMES and name not in inputs]
+    """Return the first or last column, if just one of them is called as labels usually are."""
+    ends = dict.fromkeys([names[0], names[-1]])
+    found = [name for name in ends if plain(name) in LABEL_NAMES and name not in inputs]
     return found if len(found) == 1 else []
 
 

@@ -112,6 +112,9 @@ def test_a_network_takes_columns_in_order(run):
     FRAME.assign(kind=LABELS).to_csv("t.csv", index=False)
     assert "takes 3 numbers in a row" in run("predict model t.csv", status=1).err
     assert run("evaluate model t.csv --target kind --json").json["accuracy"] == scored["accuracy"]
+    for header in "a,b,label", "x,y,z,weight":  # Neither is three inputs and a label.
+        Path("t.csv").write_text(f"{header}\n{','.join('1' * len(header.split(',')))}\n")
+        assert "takes 3 numbers in a row" in run("predict model t.csv", status=1).err
     FRAME.mask(X[4, 1] == X).to_csv("t.csv", index=False)
     assert "row 6: '' in column 'b' is a gap" in run("predict model t.csv", status=1).err
 
