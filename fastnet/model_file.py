@@ -98,7 +98,8 @@ def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ModelFileError(f"{path} is damaged, or is not a safetensors file: {error}") from None
     except KeyError as error:
         raise ModelFileError(f"{path} is damaged: it lacks {error}") from None
-    except (TypeError, ValueError, OverflowError, IndexError, RecursionError) as error:
+    # NumPy parses the name of a type such as "01f4" as Python, hence SyntaxError.
+    except (TypeError, ValueError, OverflowError, IndexError, RecursionError, SyntaxError) as error:
         raise ModelFileError(f"{path} is damaged: {error}") from None
 
 

@@ -14,6 +14,8 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from sklearn import metrics
 
 import fastnet
@@ -193,6 +195,17 @@ def test_a_stored_table_model_still_opens(frame):
     assert model.predict(table).tolist() == ["drop", "keep", "keep"]
     expected = [0.00190778, 0.95979452, 0.98347497]
     np.testing.assert_allclose(model.predict_proba(table)[:, 1], expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("field", ['"dtype": "float32"', '"class_dtype": "int64"'])
+def test_a_type_that_numpy_cannot_parse_is_damage(field):
+    with safe_open(STORED, "numpy") as file:
+        metadata, tensors = file.metadata(), load_file(STORED)
+    text = metadata["description"].replace(field, field.split()[0] + ' "01f4"')
+    checksum = model_file._checksum(text, tensors)
+    save_file(tensors, "model", metadata | {"description": text, "crc32": checksum})
+    with pytest.raises(fastnet.ModelFileError, match="model is damaged"):
+        fastnet.load("model")
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
