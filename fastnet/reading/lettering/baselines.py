@@ -1,0 +1,176 @@
+"""Propose lines of lettering: pieces of like size that stand side by side on one baseline."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastnet.reading.lettering import encoding, networks
+from fastnet.reading.lettering.chains import Chains, components
+from fastnet.reading.lettering.pieces import Pieces, neighbours
+from fastnet.reading.lettering.ragged import Array, bounds, firsts, spans
+
+ANGLES = 72
+QUARTER = ANGLES // 4
+LEVEL = 0.1  # How far two feet may differ, as a share of the height.
+X_HEIGHT = 0.7
+SAMPLE = 5  # How many pieces of a row are shown to the network.
+BLOCK = 20_000
+
+
+class Baseline(NamedTuple):
+    """A guess at a line. In its frame the baseline is the real axis, and capitals are 1 high."""
+
+    origin: complex  # Where the first piece starts.
+    unit: complex  # Along the line, and as long as a capital is high.
+    length: float
+    chains: Array  # Those of the pieces that suggested it.
+    pieces: int
+    score: float
+
+
+class Rows(NamedTuple):
+    pieces: Array
+    owners: Array  # Each piece's row, in ascending order.
+    angles: Array
+
+
+def propose(chains: Chains, pieces: Pieces) -> list[Baseline]:
+    """Return the guesses that look like lettering, best first."""
+    if not len(pieces):
+        return []
+    reach = _reach(chains, pieces)
+    rows = _rows(reach, chains.pens[pieces.chains[pieces.starts]])
+    found = _judge(chains, pieces, rows)
+
+    # A piece outside every convincing row may be a character by itself.
+    alone = np.ones(len(chains), bool)
+    for line in found:
+        alone[line.chains] &= line.score < 0.8 or line.pieces < 3
+    bent = np.add.reduceat(chains.counts[pieces.chains], pieces.starts) > 1
+    singles = np.flatnonzero(bent & np.logical_and.reduceat(alone[pieces.chains], pieces.starts))
+    angles = np.tile(np.arange(4) * np.pi / 2, len(singles))
+    found += _judge(chains, pieces, Rows(singles.repeat(4), np.arange(len(angles)), angles))
+    return sorted(found, key=lambda line: -line.score * line.pieces / (line.pieces + 1))
+
+
+def _reach(chains: Chains, pieces: Pieces) -> Array:
+    """Return how far each piece reaches in each direction."""
+    x, y = chains.segments.real.ravel(), chains.segments.imag.ravel()
+    reach = np.empty((ANGLES, len(pieces)), np.float32)
+    for index, angle in enumerate(np.arange(ANGLES // 2) * 2 * np.pi / ANGLES):
+        along = x * np.cos(angle) + y * np.sin(angle)
+        for row, values in ((index, along), (index + ANGLES // 2, -along)):
+            furthest = np.maximum.reduceat(values, 2 * chains.starts)
+            reach[row] = np.maximum.reduceat(furthest[pieces.chains], pieces.starts)
+    return reach
+
+
+def _box(reach: Array, piece: Array | slice, angle: Array | int) -> tuple[Array, ...]:
+    right, top, left, bottom = (reach[(angle + k * QUARTER) % ANGLES, piece] for k in range(4))
+    return -left, -bottom, right, top
+
+
+def _links(reach: Array, first: Array, second: Array, heading: Array) -> tuple[Array, ...]:
+    """Try angles near each pair's heading, and keep those at which the two stand side by side."""
+    angle = (heading[:, None] + np.arange(-4, 5)) % ANGLES
+    left, bottom, right, top = _box(reach, first[:, None], angle)
+    left2, bottom2, right2, top2 = _box(reach, second[:, None], angle)
+    height = np.maximum(np.maximum(top - bottom, top2 - bottom2), encoding.TINY)
+    step, gap = abs(bottom - bottom2) / height / LEVEL, (left2 - right) / height
+    good = (step < 1) & (gap > -0.25) & (gap < 1) & (left2 > left) & (right2 > right)
+    good &= np.minimum(top - bottom, top2 - bottom2) > 0.55 * height
+    good &= np.maximum(right - left, right2 - left2) < 1.8 * height
+    quality = 2 - step - np.minimum(abs(top - top2) / height / LEVEL, 1) / 2
+    quality += 0.4 * (angle % QUARTER == 0)  # Most lettering is square to the page.
+    pair, angle = np.nonzero(good)[0], angle[good]
+    return first[pair] * ANGLES + angle, second[pair] * ANGLES + angle, quality[good]
+
+
+def _rows(reach: Array, pens: Array) -> Rows:
+    left, bottom, right, top = (edge.astype(float) for edge in _box(reach, slice(None), 0))
+    centres = (left + right + 1j * (bottom + top)) / 2
+    sizes = (reach[: ANGLES // 2] + reach[ANGLES // 2 :]).max(0)
+    small, large = neighbours(centres, pens, sizes, 10)
+    alike = sizes[large] < 2.5 * sizes[small]
+    alike &= abs(centres[small] - centres[large]) < 2 * sizes[large]
+    first, second = np.hstack([[small[alike], large[alike]], [large[alike], small[alike]]])
+    heading = np.rint(np.angle(centres[second] - centres[first]) * ANGLES / 2 / np.pi).astype(int)
+    blocks = [slice(start, start + BLOCK) for start in range(0, len(first) + 1, BLOCK)]
+    links = [_links(reach, first[block], second[block], heading[block]) for block in blocks]
+    before, after, quality = map(np.concatenate, zip(*links, strict=True))
+
+    # A node is a piece at an angle, and a row is a connected set of nodes.
+    nodes, ends = np.unique([before, after], return_inverse=True)
+    ends, (piece, angle) = ends.reshape(2, -1), np.divmod(nodes, ANGLES)
+    row = components(len(nodes), *ends)
+    strength = np.bincount(row[ends[0]], quality)
+    # Nearby angles give much the same row. Each piece votes for one, in each quarter turn.
+    ballot = piece * 4 + (angle + QUARTER // 2) // QUARTER % 4
+    order = np.lexsort([-strength[row], ballot])
+    votes = np.bincount(row[order[firsts(ballot[order])]], minlength=len(strength))
+    kept = np.flatnonzero((2 * votes > np.bincount(row))[row])
+    kept = kept[np.argsort(row[kept], kind="stable")]
+    piece, angle, owners = piece[kept], angle[kept], np.unique(row[kept], return_inverse=True)[1]
+    return Rows(piece, owners, _fit(_box(reach, piece, angle), owners, angle[firsts(owners)]))
+
+
+def _fit(boxes: tuple[Array, ...], owners: Array, coarse: Array) -> Array:
+    """Refine each row's angle by a line through its feet, and square it if it nearly is."""
+    left, bottom, right, top = boxes
+    counts = np.bincount(owners)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(owners, values) / counts
+
+    x = (left + right - mean(left + right)[owners]) / 2
+    variance = np.maximum(mean(x * x), encoding.TINY)
+    slope = mean(x * (bottom - mean(bottom)[owners])) / variance
+    angles = coarse * 2 * np.pi / ANGLES + np.clip(slope, -0.06, 0.06)
+    square = np.round(angles / (np.pi / 2)) * (np.pi / 2)
+    doubt = 0.04 * mean(top - bottom) / np.sqrt(variance)
+    return np.where(abs(angles - square) < doubt, square, angles)
+
+
+def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[Baseline]:
+    """Measure each row, and ask the network whether its tallest pieces are capitals or small."""
+    if not len(rows.pieces):
+        return []
+    members, of_piece = pieces.take(rows.pieces)
+    segments, of_chain = chains.take(members)
+    glyphs, owners, turns = of_piece[of_chain], rows.owners, np.exp(1j * rows.angles)
+    segments = segments * turns.conj()[owners[glyphs], None]
+    left, bottom, right, top = bounds(segments, glyphs)
+    starts, counts = firsts(owners), np.bincount(owners)
+
+    base = bottom[np.lexsort([bottom, owners])][starts + counts // 2]
+    bottom, top = bottom - base[owners], top - base[owners]
+    tall = np.add.reduceat(top >= 0.8 * np.maximum.reduceat(top, starts)[owners], starts)
+    height = np.maximum(top[np.lexsort([-top, owners])][starts + tall // 2], encoding.TINY)
+
+    taken = np.minimum(counts, SAMPLE)
+    rank, row = spans(np.zeros_like(taken), taken)
+    sample = starts[row] + rank * counts[row] // taken[row]
+    index, of_sample = spans(firsts(glyphs)[sample], np.bincount(glyphs)[sample])
+    shapes = encoding.shapes(segments[index], of_sample)
+    place = np.array([right - left, bottom, top])[:, sample] / height[row]
+    capital, small = (
+        np.bincount(row, networks.worth(*networks.classify(shapes, *place * scale))) / taken
+        for scale in (1, X_HEIGHT)
+    )
+    is_small = small > capital + 0.1
+    height, scores = (
+        np.where(is_small, height / X_HEIGHT, height),
+        np.where(is_small, small, capital),
+    )
+
+    begin = np.minimum.reduceat(left, starts)
+    origins, units = (begin + 1j * base) * turns, height * turns
+    lengths = (np.maximum.reduceat(right, starts) - begin) / height
+    edges = np.append(firsts(owners[of_piece]), len(members))
+    return [
+        Baseline(
+            origins[i], units[i], lengths[i], members[slice(*edges[i : i + 2])], counts[i], score
+        )
+        for i, score in enumerate(scores.tolist())
+        if score > 0.35
+    ]

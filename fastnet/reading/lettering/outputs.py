@@ -1,0 +1,87 @@
+"""Show what was read: on a picture of the page, or as an invisible layer in a copy of it."""
+
+import cmath
+import math
+from ctypes import POINTER, c_ubyte, c_ushort, cast
+
+import pypdfium2 as pdfium
+from PIL import Image, ImageDraw
+from pypdfium2 import raw
+
+from fastnet.reading.lettering.paths import View
+from fastnet.reading.lettering.real_text import CAPITAL
+from fastnet.reading.lettering.strings import Found, Span
+
+SURE, UNSURE, REAL = (0, 90, 200), (220, 70, 0), (0, 130, 60)
+PIXELS, MOST_PIXELS = 12_000_000, 60_000_000  # For a page, and for all the pages together.
+
+
+def _write(page: pdfium.PdfPage, view: View, span: Span, colour: tuple[int, ...] | None) -> None:
+    """Stretch text over its box, in Helvetica. With no colour it is invisible."""
+    text = raw.FPDFPageObj_NewTextObj(page.pdf, b"Helvetica", 1)
+    # Helvetica has no omega, and pdftotext breaks up a slanting word; ActualText mends both.
+    letters = span.text.replace("Ω", "O").encode("cp1252", "replace").decode("cp1252")
+    raw.FPDFText_SetText(text, cast((letters + "\0").encode("utf-16-le"), POINTER(c_ushort)))
+    item = pdfium.PdfObject(text, pdf=page.pdf)
+    left, _, right, _ = item.get_bounds()
+    unit, width = span.unit / view.turn, max(span.box[2] - span.box[0], 0.1)
+    along, up = unit * width / max(right - left, 0.1), unit * 1j / CAPITAL
+    origin = view.stored(span.origin) + unit * span.box[0] - along * left
+    parts = (part for point in (along, up, origin) for part in (point.real, point.imag))
+    item.set_matrix(pdfium.PdfMatrix(*parts))
+    if colour:
+        raw.FPDFPageObj_SetFillColor(text, *colour, 255)
+    else:
+        raw.FPDFTextObj_SetTextRenderMode(text, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+        if letters != span.text or abs(math.sin(2 * cmath.phase(unit))) > 1e-3:
+            actual = span.text.encode("utf-16-be")
+            blob = (c_ubyte * (len(actual) + 2))(0xFE, 0xFF, *actual)
+            mark = raw.FPDFPageObj_AddMark(text, b"Span")
+            raw.FPDFPageObjMark_SetBlobParam(page.pdf, text, mark, b"ActualText", blob, len(blob))
+    page.insert_obj(item)
+
+
+def add_text_layer(page: pdfium.PdfPage, strings: list[Found]) -> None:
+    view = View.of(page)
+    words = [word for found in strings if found.source == "line_art" for word in found.words]
+    for word in words:
+        _write(page, view, word, None)
+    if words:
+        page.gen_content()
+
+
+def annotated(page: pdfium.PdfPage, strings: list[Found], pages: int) -> Image.Image:
+    """Return the page, faded, with a box around each string and its reading on top."""
+    view = View.of(page)
+    pixels = min(PIXELS, MOST_PIXELS / pages)
+    scale = min(math.sqrt(pixels / view.size.real / view.size.imag), 8000 / abs(view.size))
+    picture = page.render(scale, grayscale=True, draw_annots=False).to_pil()
+    picture = picture.point(lambda grey: 150 + grey * 105 // 255).convert("RGB")
+    pen = ImageDraw.Draw(picture)
+    with pdfium.PdfDocument.new() as document:
+        overlay = document.new_page(view.size.real, view.size.imag)
+        plain = View.of(overlay)
+        for found in strings:
+            colour = REAL if found.source == "text" else SURE if found.confidence > 0.9 else UNSURE
+            whole = found.whole
+            left, bottom, right, top = whole.box
+            frame = whole._replace(box=(left - 0.15, bottom - 0.15, right + 0.15, top + 0.15))
+            pen.polygon(
+                [(p.real * scale, (view.size.imag - p.imag) * scale) for p in frame.corners],
+                outline=colour,
+            )
+            for word in found.words if found.source == "line_art" else []:
+                _write(overlay, plain, word, colour)
+        readings = overlay.render(scale, fill_color=(255, 255, 255, 0)).to_pil()
+        picture.paste(readings, mask=readings)
+    return picture
+
+
+def stacked(pictures: list[Image.Image]) -> Image.Image:
+    gap = 16
+    size = max(p.width for p in pictures), sum(p.height + gap for p in pictures) - gap
+    sheet, top = Image.new("RGB", size, "grey"), 0
+    for picture in pictures:
+        sheet.paste(picture, (0, top))
+        top += picture.height + gap
+    return sheet

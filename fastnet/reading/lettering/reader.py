@@ -1,0 +1,131 @@
+"""read_drawing: open a PDF, read each page, and write what was asked for."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from fastnet.files import replacing
+from fastnet.reading.lettering import outputs
+from fastnet.reading.lettering.paths import Contents
+from fastnet.reading.lettering.real_text import visible_text
+from fastnet.reading.lettering.recognition import recognise
+from fastnet.reading.lettering.strings import Found, Lettering
+
+MOST_PAGES = 1000
+MOST_SEGMENTS = 3_000_000  # On one page.
+PDFIUM = threading.Lock()  # It must never run on two threads at once.
+
+PathLike = str | os.PathLike[str]
+
+
+class DrawingError(ValueError):
+    """A file cannot be read as a drawing. The message says why."""
+
+
+def read_drawing(
+    path: PathLike, *, annotate: PathLike | None = None, searchable: PathLike | None = None
+) -> list[Lettering]:
+    """Read the lettering in a PDF drawing from its line art, along with any visible real text.
+
+    Parameters
+    ----------
+    path : path
+        The PDF. It is never changed.
+    annotate : path, optional
+        Where to write a PNG that shows the strings on the drawing.
+    searchable : path, optional
+        Where to write a copy of the PDF with the strings in an invisible text layer.
+
+    Returns
+    -------
+    list of Lettering
+        Page by page, from the top down.
+
+    Raises
+    ------
+    DrawingError
+        If the file is no PDF, is damaged or encrypted, is a scan, or is past a limit.
+    """
+    path = Path(path)
+    _refuse_overwriting(path, annotate, searchable)
+    with PDFIUM, _open(path) as document, ExitStack() as files:
+        picture, copy = (
+            None if out is None else files.enter_context(replacing(out))
+            for out in (annotate, searchable)
+        )
+        strings, pictures = [], []
+        for number, (page, found) in enumerate(_pages(path, document), 1):
+            strings += [string.on_page(number, page.get_height()) for string in found]
+            if picture:
+                pictures.append(outputs.annotated(page, found, len(document)))
+            if copy:
+                outputs.add_text_layer(page, found)
+        if picture:
+            outputs.stacked(pictures).save(picture, "PNG", compress_level=3)
+        if copy:
+            document.save(copy)
+    return sorted(strings, key=lambda string: (string.page, string.box[1], string.box[0]))
+
+
+def _refuse_overwriting(path: Path, *others: PathLike | None) -> None:
+    written = [Path(other) for other in others if other is not None]
+    for other in written:
+        if other.exists() and other.samefile(path):
+            raise ValueError(f"{other} is the drawing itself, which is never overwritten")
+    if len({other.resolve() for other in written}) < len(written):
+        raise ValueError(f"the picture and the searchable copy cannot both be {written[0]}")
+
+
+def _open(path: Path) -> pdfium.PdfDocument:
+    data = path.read_bytes()
+    if b"%PDF-" not in data[:1029]:
+        raise DrawingError(f"{path} is {'not a PDF file' if data else 'empty'}")
+    try:
+        document = pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise DrawingError(f"{path} is encrypted; save a copy without a password") from None
+        raise DrawingError(f"{path} is damaged: its pages cannot be found") from None
+    if (pages := len(document)) > MOST_PAGES:
+        document.close()
+        raise DrawingError(f"{path} has {pages:,} pages; the limit is {MOST_PAGES:,}")
+    return document
+
+
+def _pages(
+    path: Path, document: pdfium.PdfDocument
+) -> Iterator[tuple[pdfium.PdfPage, list[Found]]]:
+    scans, blanks = [], []
+    for number in range(1, len(document) + 1):
+        try:
+            page = document[number - 1]
+        except pdfium.PdfiumError:
+            raise DrawingError(f"{path} is damaged: page {number} cannot be loaded") from None
+        with closing(page):
+            contents = Contents(page)
+            if contents.size > MOST_SEGMENTS:
+                raise DrawingError(
+                    f"page {number} of {path} has {contents.size:,} segments; "
+                    f"the limit is {MOST_SEGMENTS:,}"
+                )
+            found = recognise(contents.line_art(), abs(contents.view.size))
+            if raw.FPDF_PAGEOBJ_TEXT in contents.kinds:
+                found += visible_text(page, contents.view)
+            if not found and raw.FPDF_PAGEOBJ_IMAGE in contents.kinds:
+                scans.append(number)
+            elif not contents.kinds:
+                blanks.append(number)
+            yield page, found
+    advice = "an image with no lettering in line art; use an OCR program"
+    if scans and len(scans) + len(blanks) == len(document):
+        raise DrawingError(f"{path} is a scan: {advice}")
+    if len(blanks) == len(document):
+        raise DrawingError(f"{path} draws nothing: it is blank, or its contents are damaged")
+    for number in scans:
+        warnings.warn(f"page {number} of {path} is a scan: {advice}", stacklevel=3)
