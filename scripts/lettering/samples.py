@@ -8,11 +8,15 @@ import numpy as np
 
 from fastnet.reading.lettering import encoding
 from fastnet.reading.lettering.encoding import ALPHABET, NO_GLYPH
+from fastnet.reading.lettering.networks import among
 from fastnet.reading.lettering.ragged import Array, bounds, spans
 from scripts.lettering import fonts, text
 
 Encoder = Callable[[Array, Array], Array]
 BATCH = 5000
+HALF_TURN, QUARTER_TURN = among("0Il1HNSsZzXx869nubqdp"), among("0XxNZz")
+TURNABLE = "".join(c for c in ALPHABET[:62] if c not in "Oo")
+TWO_CASES = "".join(c for c in ALPHABET[:62] if c not in "cosuvwxz")  # These grow into capitals.
 
 
 def segments_of(chains: list[Array]) -> Array:
@@ -39,14 +43,30 @@ def _rounded(chain: Array) -> Array:
     return np.array([*points, chain[-1]])
 
 
-def _versions(name: str, chains: list[Array]) -> Iterator[list[Array]]:
+def _redotted(chains: list[Array], rng: np.random.Generator) -> list[Array]:
+    """Draw dots another way: as a point, a dash, a diamond, a square or a ring."""
+    corners = rng.choice([1, 2, 4, 4, 8])
+    turns = np.arange(corners + (corners != 2)) / corners + rng.choice([0, 1 / 8, 1 / 4])
+    dot = rng.uniform(0.01, 0.1) * np.exp(2j * np.pi * turns).round(9)
+    return [
+        chain.mean() + dot if abs(chain - chain.mean()).max() < 0.12 else chain for chain in chains
+    ]
+
+
+def _versions(
+    name: str, character: str, chains: list[Array], rng: np.random.Generator
+) -> Iterator[list[Array]]:
     yield chains
     if name == fonts.PLOTTER.name:
         yield [_rounded(chain) for chain in chains]
     else:
         yield [_coarse(chain, 0.012) for chain in chains]
-        if not fonts.load(name).solid:  # This also shrinks a dot to a point.
-            yield [_coarse(chain, 0.05 if np.ptp(abs(chain)) > 0.2 else 0.1) for chain in chains]
+    if fonts.load(name).solid:
+        return
+    if character in ".:;ij!?":
+        yield from (_redotted(chains, rng) for _ in range(6))
+    else:
+        yield [_coarse(chain, 0.05) for chain in chains]
 
 
 def _figure(rng: np.random.Generator) -> list[Array]:
@@ -83,7 +103,11 @@ class Glyphs:
         for name, weight in weights.items():
             for character, forms in fonts.load(name).glyphs.items():
                 if character != " ":
-                    versions = [v for form in forms for v in _versions(name, form.chains)]
+                    versions = [
+                        v
+                        for form in forms
+                        for v in _versions(name, character, form.chains, self.rng)
+                    ]
                     share = weight / len(versions) * _commonness(character)
                     entries += [(v, ALPHABET.index(character), share) for v in versions]
         self.font_count = len(entries)
@@ -105,13 +129,12 @@ class Glyphs:
         for kind in kinds * max(1, count // (BATCH * len(kinds))):
             segments, owners, label = kind(min(BATCH, count // len(kinds)))
             left, bottom, right, top = bounds(segments, owners)
-            place = encoding.places(right - left, bottom, top)
-            rows.append(np.hstack([encode(segments, owners), place]))
-            labels.append(np.broadcast_to(label, len(place)))
+            rows.append(encoding.placed(encode(segments, owners), right - left, bottom, top))
+            labels.append(np.broadcast_to(label, len(left)))
         return np.concatenate(rows), np.concatenate(labels)
 
-    def _pick(self, count: int, among: str = ALPHABET) -> Array:
-        chances = self.chances * np.isin(self.labels, [*map(ALPHABET.index, among)])
+    def _pick(self, count: int, characters: str = ALPHABET) -> Array:
+        chances = self.chances * np.isin(self.labels, [*map(ALPHABET.index, characters)])
         return self.rng.choice(len(chances), count, p=chances / chances.sum())
 
     def _distorted(self, picks: Array) -> tuple[Array, Array]:
@@ -129,7 +152,8 @@ class Glyphs:
             y + arch * (normal(0.035) + normal(0.06) * x) + normal(0.15) * np.minimum(y, 0),
         )
         italic = (self.rng.random(len(picks)) < 0.15) * self.rng.uniform(0.1, 0.33, len(picks))
-        x = x * np.exp(normal(0.13)) + y * (italic[owners, None] + normal(0.02))
+        condensed = np.where(self.rng.random(len(picks)) < 0.12, 0.72, 1)[owners, None]
+        x = x * condensed * np.exp(normal(0.13)) + y * (italic[owners, None] + normal(0.02))
         loose = np.where(self.labels[picks] < 62, 1, 2)  # Fonts agree less on punctuation.
         points = (x + 1j * y) * np.exp(normal(0.04 * loose) + 1j * normal(0.02))
         return points + 1j * normal(0.025 * loose), owners
@@ -145,9 +169,13 @@ class Glyphs:
         return *self._distorted(picks), self.labels[picks]
 
     def _turned(self, count: int) -> tuple[Array, Array, Array | int]:
-        segments, owners = self._distorted(self._pick(count, ALPHABET[:62]))
-        askew = self.rng.uniform(0.3, 3.7, count)
-        quarters = np.where(self.rng.random(count) < 0.7, self.rng.integers(1, 4, count), askew)
+        picks = self._pick(count, TURNABLE)
+        segments, owners = self._distorted(picks)
+        quarters, labels = self.rng.integers(1, 4, count), self.labels[picks]
+        # A turn that gives another good glyph teaches nothing, so such glyphs go askew.
+        still_good = np.where(quarters == 2, HALF_TURN[labels], QUARTER_TURN[labels])
+        askew = self.rng.integers(4, size=count) + self.rng.uniform(0.3, 0.7, count)
+        quarters = np.where(still_good | (self.rng.random(count) < 0.15), askew, quarters)
         heights = self.rng.choice([1, 1, 0.7], count) * self.rng.normal(1, 0.08, count)
         turned = segments * (1j**quarters)[owners, None]
         return self._standing(turned, owners, heights), owners, NO_GLYPH
@@ -162,7 +190,7 @@ class Glyphs:
         return segments + shift[owners, None], owners // 2, NO_GLYPH
 
     def _misplaced(self, count: int) -> tuple[Array, Array, Array | int]:
-        segments, owners = self._distorted(self._pick(count, ALPHABET[:62]))
+        segments, owners = self._distorted(self._pick(count, TWO_CASES))
         scale = self.rng.choice([0.3, 0.45, 1, 1.45, 1.45], count)
         lift = np.where(
             scale == 1, self.rng.choice([-0.35, 0.35], count), self.rng.random(count) * (scale < 1)
@@ -210,16 +238,19 @@ def gap_examples(weights: Mapping[str, float], lines: int, seed: int = 0) -> tup
             continue
         # Stroke fonts are set in many ways: at a fixed pitch, or with digits of one width.
         style, fixed = rng.random(), advance.copy()
-        if not font.solid and style < 0.15:
+        if not font.solid and style < 0.2:
             fixed[:] = _extent(name, "H", 0)[2]
         elif not font.solid and style < 0.6:
             fixed[[character.isdigit() for character in line]] = _extent(name, "0", 0)[2]
             fixed[[character in ".,:Iil" for character in line]] += rng.uniform(0, 0.2)
+        if not font.solid and style >= 0.2:
+            fixed[[character in "-+=/()[]" for character in line]] += rng.uniform(0, 0.25)
         tracking = rng.gauss(0, 0.025) if font.solid else rng.uniform(-0.08, 0.16)
         steps = fixed + tracking + noise.normal(0, 0.025, len(line))
-        steps[~ink] *= rng.uniform(0.85, 1.35) * rng.choice([1] * 9 + [1.8])
+        steps[~ink] *= rng.uniform(0.75, 1.35) * rng.choice([1] * 9 + [1.8])
         origins = np.cumsum(steps) - steps + (fixed - advance) / 2
         stretch = rng.lognormvariate(0, 0.12)
+        left = left + (not font.solid and style < 0.2) * noise.normal(0, 0.04, len(line))
         labels = np.array([ALPHABET.index(character) for character in line.replace(" ", "")])
         edges = ((origins + edge)[ink] * stretch for edge in (left, right))
         # Outlines are sometimes stroked, and not filled.

@@ -12,8 +12,10 @@ from fastnet.reading.lettering.ragged import Array, bounds, firsts, spans
 ANGLES = 72
 QUARTER = ANGLES // 4
 LEVEL = 0.1  # How far two feet may differ, as a share of the height.
-X_HEIGHT = 0.7
-SAMPLE = 5  # How many pieces of a row are shown to the network.
+# A row's pieces may be capitals, small letters, or small letters with tails. For each case, this
+# gives how tall they are and where their feet stand.
+CASES = np.array([[1, 0], [0.7, 0], [1, -0.3]])
+SAMPLE = 4  # How many pieces of a row are shown to the network.
 BLOCK = 20_000
 
 
@@ -24,8 +26,6 @@ class Baseline(NamedTuple):
     unit: complex  # Along the line, and as long as a capital is high.
     length: float
     chains: Array  # Those of the pieces that suggested it.
-    pieces: int
-    score: float
 
 
 class Rows(NamedTuple):
@@ -34,23 +34,18 @@ class Rows(NamedTuple):
     angles: Array
 
 
-def propose(chains: Chains, pieces: Pieces) -> list[Baseline]:
-    """Return the guesses that look like lettering, best first."""
-    if not len(pieces):
-        return []
-    reach = _reach(chains, pieces)
-    rows = _rows(reach, chains.pens[pieces.chains[pieces.starts]])
-    found = _judge(chains, pieces, rows)
+def in_rows(chains: Chains, pieces: Pieces) -> list[Baseline]:
+    """Return the rows that look like lettering, best first."""
+    rows = _rows(_reach(chains, pieces), chains.pens[pieces.chains[pieces.starts]])
+    return _judge(chains, pieces, rows)
 
-    # A piece outside every convincing row may be a character by itself.
-    alone = np.ones(len(chains), bool)
-    for line in found:
-        alone[line.chains] &= line.score < 0.8 or line.pieces < 3
+
+def alone(chains: Chains, pieces: Pieces, settled: Array) -> list[Baseline]:
+    """Try each piece that is still unread as one character, square to the page."""
     bent = np.add.reduceat(chains.counts[pieces.chains], pieces.starts) > 1
-    singles = np.flatnonzero(bent & np.logical_and.reduceat(alone[pieces.chains], pieces.starts))
+    singles = np.flatnonzero(bent & ~np.logical_or.reduceat(settled[pieces.chains], pieces.starts))
     angles = np.tile(np.arange(4) * np.pi / 2, len(singles))
-    found += _judge(chains, pieces, Rows(singles.repeat(4), np.arange(len(angles)), angles))
-    return sorted(found, key=lambda line: -line.score * line.pieces / (line.pieces + 1))
+    return _judge(chains, pieces, Rows(singles.repeat(4), np.arange(len(angles)), angles))
 
 
 def _reach(chains: Chains, pieces: Pieces) -> Array:
@@ -132,7 +127,7 @@ def _fit(boxes: tuple[Array, ...], owners: Array, coarse: Array) -> Array:
 
 
 def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[Baseline]:
-    """Measure each row, and ask the network whether its tallest pieces are capitals or small."""
+    """Measure each row, and ask the network which case its tallest pieces are."""
     if not len(rows.pieces):
         return []
     members, of_piece = pieces.take(rows.pieces)
@@ -152,25 +147,22 @@ def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[Baseline]:
     sample = starts[row] + rank * counts[row] // taken[row]
     index, of_sample = spans(firsts(glyphs)[sample], np.bincount(glyphs)[sample])
     shapes = encoding.shapes(segments[index], of_sample)
-    place = np.array([right - left, bottom, top])[:, sample] / height[row]
-    capital, small = (
-        np.bincount(row, networks.worth(*networks.classify(shapes, *place * scale))) / taken
-        for scale in (1, X_HEIGHT)
-    )
-    is_small = small > capital + 0.1
-    height, scores = (
-        np.where(is_small, height / X_HEIGHT, height),
-        np.where(is_small, small, capital),
-    )
+    width, foot, head = np.array([right - left, bottom, top])[:, sample] / height[row]
+    fits = np.empty((len(CASES), len(counts)))
+    for fit, (size, level) in zip(fits, CASES, strict=True):
+        place = width * size, foot * size + level, head * size + level
+        fit[:] = np.bincount(row, networks.worth(*networks.classify(shapes, *place))) / taken
+    case = (fits + np.array([[0.1], [0], [0]])).argmax(0)  # Capitals are the most likely.
+    scores, height = np.choose(case, fits), height / CASES[case, 0]
+    base -= CASES[case, 1] * height
 
     begin = np.minimum.reduceat(left, starts)
     origins, units = (begin + 1j * base) * turns, height * turns
     lengths = (np.maximum.reduceat(right, starts) - begin) / height
     edges = np.append(firsts(owners[of_piece]), len(members))
+    scores[lengths > 3 * counts] = 0  # Flat ink has no height to go by.
+    best = np.argsort(-scores * counts / (counts + 1), kind="stable")
     return [
-        Baseline(
-            origins[i], units[i], lengths[i], members[slice(*edges[i : i + 2])], counts[i], score
-        )
-        for i, score in enumerate(scores.tolist())
-        if score > 0.35
+        Baseline(origins[i], units[i], lengths[i], members[edges[i] : edges[i + 1]])
+        for i in best[scores[best] > 0.35]
     ]

@@ -14,6 +14,7 @@ ALPHABET = string.digits + string.ascii_letters + string.punctuation.replace("`"
 NO_GLYPH = len(ALPHABET)
 GRID, DIRECTIONS = 8, 6
 BLOCK = 4096  # Segments encoded at a time, so that the work stays in cache.
+DOT = 0.15  # Ink that is smaller than this is a dot, whatever its shape.
 TINY = 1e-9
 
 
@@ -84,17 +85,19 @@ def _spread(x: Array, y: Array, owners: Array, grid: int, directions: int) -> Ar
     return np.bincount(index.ravel(), weight.ravel(), (owners[-1] + 1) * directions * grid**2)
 
 
-def places(width: Array, bottom: Array, top: Array) -> Array:
-    """Encode where glyphs stand on a line whose baseline is at 0 and whose capitals reach 1."""
-    aspect = np.arctan2(width, top - bottom + TINY)
-    return np.hstack(
+def placed(shapes: Array, width: Array, bottom: Array, top: Array) -> Array:
+    """Add where each glyph stands on a line whose baseline is at 0 and whose capitals reach 1."""
+    inputs = np.hstack(
         [
+            shapes,
+            _soft_bins(np.arctan2(width, top - bottom + TINY), 0, np.pi / 2, 12),
             _soft_bins(bottom, -0.45, 0.9, 10),
             _soft_bins(top, -0.2, 1.45, 12),
             _soft_bins(width, 0, 1.8, 10),
-            _soft_bins(aspect, 0, np.pi / 2, 12),
         ]
     )
+    inputs[np.maximum(width, top - bottom) < DOT, :-32] = 0
+    return inputs
 
 
 def gaps(labels: Array, left: Array, right: Array, solid: bool) -> Array:

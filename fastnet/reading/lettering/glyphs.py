@@ -13,6 +13,7 @@ from fastnet.reading.lettering.chains import Chains
 from fastnet.reading.lettering.ragged import Array, bounds
 
 MOST_PARTS = 12
+SCRAPS = ~networks.ALPHANUMERIC & ~networks.among("()[]{}")  # Brackets often graze a frame.
 ONE_GLYPH = 0.97  # Touching ink that is wider than this may be two glyphs.
 # Costs, in the units of a log probability.
 PER_GLYPH, SKIPPING, TEARING, OVERLAPPING, BRIDGING = 0.3, 3.5, 3.0, 3.0, 15.0
@@ -37,7 +38,7 @@ class _Part(NamedTuple):
     left: float
     right: float
     blob: int  # Parts that touch share this.
-    tethered: bool  # Whether it touches ink outside the band.
+    tethered: bool  # Whether it touches a small shape outside the band.
 
 
 class _Option(NamedTuple):
@@ -50,7 +51,7 @@ def cut(
     chains: Chains, touches: list[list[int]], bands: list[Band]
 ) -> Iterator[tuple[Baseline, list[Glyph]]]:
     """Yield each band's glyphs, from left to right."""
-    parts = [_parts(band, touches) for band in bands]
+    parts = [_parts(band, touches, chains.extents) for band in bands]
     options = [[*_options(row)] for row in parts]
     groups = [
         [chain for part in row[start:stop] for chain in part.chains]
@@ -69,7 +70,7 @@ def cut(
     boxes = np.column_stack([left, bottom, right, top]).tolist()
     sure, worth = confidence.tolist(), networks.worth(chances, confidence).tolist()
     labels = chances.argmax(1).tolist()
-    marks = (~networks.ALPHANUMERIC[labels]).tolist()
+    marks = SCRAPS[labels].tolist()
 
     first = 0
     for band, row, some in zip(bands, parts, options, strict=True):
@@ -82,7 +83,7 @@ def cut(
         first += len(some)
 
 
-def _parts(band: Band, touches: list[list[int]]) -> list[_Part]:
+def _parts(band: Band, touches: list[list[int]], extents: Array) -> list[_Part]:
     left = dict(zip(band.chains.tolist(), band.left.tolist(), strict=True))
     right = dict(zip(left, band.right.tolist(), strict=True))
     unseen, blobs = set(left), []
@@ -93,7 +94,7 @@ def _parts(band: Band, touches: list[list[int]]) -> list[_Part]:
         blob, tethered = [seed], False
         for chain in blob:  # It grows as it is walked.
             for other in touches[chain]:
-                tethered |= other not in left
+                tethered |= other not in left and abs(extents[other] / band.line.unit) < 2
                 if other in unseen:
                     unseen.remove(other)
                     blob.append(other)
@@ -138,14 +139,22 @@ def _best_path(
 ) -> list[int]:
     """Return the options that cover the parts at the least cost. A part may be skipped."""
     cuts = [0, *map(_cutting, parts, parts[1:])]
+    # Ink that stands clear between two close neighbours is a glyph, however strange its shape.
+    skipping = [SKIPPING] * len(parts)
+    for index, (before, part, after) in enumerate(
+        zip(parts, parts[1:], parts[2:], strict=False), 1
+    ):
+        gaps = part.left - before.right, after.left - part.right
+        if not part.tethered and min(gaps) > 0 and min(gaps) < 0.45 and max(gaps) < 1.2:
+            skipping[index] *= 2
     costs = [0.0] + [math.inf] * len(parts)
     steps: list[tuple[int, int | None]] = [(0, None)] * len(costs)
     for index, (start, stop, cost) in enumerate(options):
         cost += PER_GLYPH - math.log(confidence[index] + 1e-9)
-        # A mark that hangs on outside ink is more likely a scrap of the drawing.
+        # A mark that hangs on a small shape outside the band is more likely a scrap of that.
         scrap = marks[index] and parts[start].tethered
-        skip = stop == start + 1 and (scrap or cost > SKIPPING)
-        total = costs[start] + cuts[start] + (SKIPPING if skip else cost)
+        skip = stop == start + 1 and (scrap or cost > skipping[start])
+        total = costs[start] + cuts[start] + (skipping[start] if skip else cost)
         if total < costs[stop]:
             costs[stop], steps[stop] = total, (start, None if skip else index)
     path, position = [], len(parts)

@@ -34,7 +34,7 @@ def network(name: str) -> Network:
 
 def classify(shapes: Array, width: Array, bottom: Array, top: Array) -> tuple[Array, Array]:
     """Return each character's chance, and the chance of the likeliest with its lookalikes."""
-    inputs = np.hstack([shapes, encoding.places(width, bottom, top)])
+    inputs = encoding.placed(shapes, width, bottom, top)
     chances = network("glyphs").forward(inputs)[:, :NO_GLYPH]
     return chances, np.minimum(np.einsum("ij,ij->i", chances, ALIKE[chances.argmax(1)]), 1)
 

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from ctypes import POINTER, c_ubyte, c_ushort, cast
+from ctypes import c_ubyte, c_ushort
 
 import pypdfium2 as pdfium
 from PIL import Image, ImageDraw
@@ -17,16 +17,19 @@ PIXELS, MOST_PIXELS = 12_000_000, 60_000_000  # For a page, and for all the page
 
 
 def _write(page: pdfium.PdfPage, view: View, span: Span, colour: tuple[int, ...] | None) -> None:
-    """Stretch text over its box, in Helvetica. With no colour it is invisible."""
+    """Write in Helvetica: in a colour, or else invisibly and stretched over the span's box."""
     text = raw.FPDFPageObj_NewTextObj(page.pdf, b"Helvetica", 1)
     # Helvetica has no omega, and pdftotext breaks up a slanting word; ActualText mends both.
     letters = span.text.replace("Ω", "O").encode("cp1252", "replace").decode("cp1252")
-    raw.FPDFText_SetText(text, cast((letters + "\0").encode("utf-16-le"), POINTER(c_ushort)))
+    raw.FPDFText_SetText(text, (c_ushort * (len(letters) + 1))(*map(ord, letters)))
     item = pdfium.PdfObject(text, pdf=page.pdf)
+    page.insert_obj(item)
     left, _, right, _ = item.get_bounds()
-    unit, width = span.unit / view.turn, max(span.box[2] - span.box[0], 0.1)
-    along, up = unit * width / max(right - left, 0.1), unit * 1j / CAPITAL
-    origin = view.stored(span.origin) + unit * span.box[0] - along * left
+    unit, origin = span.unit / view.turn, view.stored(span.origin)
+    along, up = unit / CAPITAL, unit * 1j / CAPITAL
+    if not colour:
+        along = unit * max(span.box[2] - span.box[0], 0.1) / max(right - left, 0.05)
+        origin += unit * span.box[0] - along * left
     parts = (part for point in (along, up, origin) for part in (point.real, point.imag))
     item.set_matrix(pdfium.PdfMatrix(*parts))
     if colour:
@@ -38,7 +41,6 @@ def _write(page: pdfium.PdfPage, view: View, span: Span, colour: tuple[int, ...]
             blob = (c_ubyte * (len(actual) + 2))(0xFE, 0xFF, *actual)
             mark = raw.FPDFPageObj_AddMark(text, b"Span")
             raw.FPDFPageObjMark_SetBlobParam(page.pdf, text, mark, b"ActualText", blob, len(blob))
-    page.insert_obj(item)
 
 
 def add_text_layer(page: pdfium.PdfPage, strings: list[Found]) -> None:
@@ -51,12 +53,12 @@ def add_text_layer(page: pdfium.PdfPage, strings: list[Found]) -> None:
 
 
 def annotated(page: pdfium.PdfPage, strings: list[Found], pages: int) -> Image.Image:
-    """Return the page, faded, with a box around each string and its reading on top."""
+    """Return the page, faded, with a box around each string and its reading above it."""
     view = View.of(page)
     pixels = min(PIXELS, MOST_PIXELS / pages)
     scale = min(math.sqrt(pixels / view.size.real / view.size.imag), 8000 / abs(view.size))
     picture = page.render(scale, grayscale=True, draw_annots=False).to_pil()
-    picture = picture.point(lambda grey: 150 + grey * 105 // 255).convert("RGB")
+    picture = picture.point(lambda grey: 70 + grey * 185 // 255).convert("RGB")
     pen = ImageDraw.Draw(picture)
     with pdfium.PdfDocument.new() as document:
         overlay = document.new_page(view.size.real, view.size.imag)
@@ -70,8 +72,9 @@ def annotated(page: pdfium.PdfPage, strings: list[Found], pages: int) -> Image.I
                 [(p.real * scale, (view.size.imag - p.imag) * scale) for p in frame.corners],
                 outline=colour,
             )
-            for word in found.words if found.source == "line_art" else []:
-                _write(overlay, plain, word, colour)
+            if found.source == "line_art":
+                above = whole.origin + whole.unit * complex(left, top + 0.25)
+                _write(overlay, plain, Span(whole.text, above, whole.unit / 2, whole.box), colour)
         readings = overlay.render(scale, fill_color=(255, 255, 255, 0)).to_pil()
         picture.paste(readings, mask=readings)
     return picture

@@ -67,6 +67,15 @@ def _from_segment(point: Array, start: Array, end: Array) -> tuple[Array, Array]
     return abs(point - start - along * step), local.imag
 
 
+def adjacency(chains: Chains, links: Array) -> list[list[int]]:
+    """List, for each chain, those that it touches."""
+    touches: list[list[int]] = [[] for _ in range(len(chains))]
+    for one, other in links.tolist():
+        touches[one].append(other)
+        touches[other].append(one)
+    return touches
+
+
 class Pieces:
     """Sets of touching chains. They may nest: a letter, and that letter with the line it touches."""
 

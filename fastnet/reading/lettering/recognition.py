@@ -1,16 +1,14 @@
 """From a page's line art to its strings."""
 
-from itertools import islice
 from statistics import fmean
 
-import numpy as np
-
-from fastnet.reading.lettering import bands, baselines, chains, glyphs, pieces, words
+from fastnet.reading.lettering import baselines, chains, glyphs, pieces, spelling, words
+from fastnet.reading.lettering.bands import Gatherer
 from fastnet.reading.lettering.paths import LineArt
-from fastnet.reading.lettering.spelling import spell
 from fastnet.reading.lettering.strings import Found, Span
 
-BATCH = 200  # Bands that are read at once.
+ROUNDS = 4  # The most readings that one piece of ink gets, in a row and again by itself.
+BATCH = 100  # Bands that are read at once.
 
 
 def recognise(art: LineArt, page_size: float) -> list[Found]:
@@ -18,23 +16,29 @@ def recognise(art: LineArt, page_size: float) -> list[Found]:
     if ink is None:
         return []
     links = pieces.contacts(ink)
-    touches: list[list[int]] = [[] for _ in range(len(ink))]
-    for one, other in links.tolist():
-        touches[one].append(other)
-        touches[other].append(one)
+    candidates, touches = pieces.Pieces(ink, links), pieces.adjacency(ink, links)
+    if not len(candidates):
+        return []
+    gatherer, lines = Gatherer(ink), []
 
-    waiting = bands.gather(ink, baselines.propose(ink, pieces.Pieces(ink, links)))
-    lines = []
-    while batch := [*islice(waiting, BATCH)]:
-        lines += words.split(ink, glyphs.cut(ink, touches, batch))
-    return [_spelt(line) for line in words.choose(ink, lines)]
+    def read(guesses: list[baselines.Baseline]) -> None:
+        for _ in range(ROUNDS):
+            bands, guesses = gatherer.round(guesses)
+            for start in range(0, len(bands), BATCH):
+                fresh = words.split(ink, glyphs.cut(ink, touches, bands[start : start + BATCH]))
+                gatherer.settled[words.beyond_doubt(fresh)] = True
+                lines.extend(fresh)
+
+    read(baselines.in_rows(ink, candidates))
+    read(baselines.alone(ink, candidates, gatherer.settled))
+    chosen = words.choose(ink, lines)
+    return [*map(_found, chosen, spelling.spell(ink, chosen))]
 
 
-def _spelt(line: words.Line) -> Found:
+def _found(line: words.Line, texts: list[str]) -> Found:
     origin, unit = complex(line.baseline.origin), complex(line.baseline.unit)
     spans = []
-    for word in line.words:
+    for word, text in zip(line.words, texts, strict=True):
         left, bottom, right, top = zip(*(glyph[1:5] for glyph in word), strict=True)
-        text = spell(np.array([glyph.chances for glyph in word]))
         spans.append(Span(text, origin, unit, (min(left), min(bottom), max(right), max(top))))
     return Found(spans, fmean(glyph.confidence for glyph in line.glyphs))

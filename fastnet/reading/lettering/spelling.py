@@ -1,12 +1,17 @@
 """Settle lookalikes, such as 0 and O, by their neighbours. There is no dictionary."""
 
 import string
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
-from fastnet.reading.lettering.encoding import ALPHABET
-from fastnet.reading.lettering.networks import ALIKE, ALPHANUMERIC, among
+from fastnet.reading.lettering.chains import Chains
+from fastnet.reading.lettering.encoding import ALPHABET, TINY
+from fastnet.reading.lettering.glyphs import Glyph
+from fastnet.reading.lettering.networks import ALIKE, among
 from fastnet.reading.lettering.ragged import Array
+from fastnet.reading.lettering.words import Line
 
 # The states are a digit, a first capital, a later capital, a small letter and a diameter sign.
 STATES = np.array(
@@ -23,19 +28,89 @@ FOLLOWING = np.array(
     ]
 )
 AFTER_A_MARK = 0.5 * FOLLOWING + 0.5 * OPENING
-VOWELS, CAPITAL_I, SMALL_L = among("aeiouy"), ALPHABET.index("I"), ALPHABET.index("l")
-DOUBT = 0.01  # In a new font the network can be sure, and wrong, about a lookalike.
+AFTER_A_MARK[1, 0] = 0.05  # O.5 is seldom meant.
+VOWELS, SMALL = among("aeiouy"), among(string.ascii_lowercase)
+CAPITAL_I, SMALL_L, SLASH = map(ALPHABET.index, "Il/")
+BARS, RINGS = among("1lI"), among("0O")
+DOUBTFUL = BARS | RINGS
+KINDS = {"9": STATES[0], "A": STATES[1], "a": STATES[3]}
+KIND_OF = np.select([DOUBTFUL, *KINDS.values(), among(".,")], ["?", *KINDS, "."], "-").tolist()
+# The kinds before and after a doubtful glyph that settle its own. ^ and $ are the word's ends.
+CLEAR = {
+    **dict.fromkeys(["99", "9$", "9.", "9-", ".9", "-9", "^9"], "9"),
+    **dict.fromkeys(["AA", "^A", "-A"], "A"),
+    "aa": "a",
+}
+# In a new font the network can be sure, and wrong, about a lookalike. Height settles most cases.
+DOUBT = 0.001 * ALIKE + 0.01 * np.outer(BARS, BARS) + 0.02 * np.outer(RINGS, RINGS)
 
 
-def spell(chances: Array) -> str:
-    """Return the likeliest spelling of a word, given each glyph's chances (Viterbi's algorithm)."""
+def spell(chains: Chains, lines: list[Line]) -> list[list[str]]:
+    """Return each line's words.
+
+    A page repeats its glyphs exactly. So each ring or bar whose neighbours leave no doubt casts a
+    vote for all of its shape: ``DOWN`` tells us about ``TO``.
+    """
+
+    def form(glyph: Glyph) -> tuple[int, int]:
+        aspect = (glyph.right - glyph.left) / (glyph.top - glyph.bottom + TINY)
+        return int(chains.counts[glyph.chains].sum()), round(20 * aspect)
+
+    votes: defaultdict[tuple[int, int], Array] = defaultdict(lambda: np.zeros(len(ALPHABET)))
+    for line in lines:
+        for word in line.words:
+            for glyph, kind in _witnesses(word):
+                votes[form(glyph)] += KINDS[kind]
+
+    def text(line: Line, word: list[Glyph]) -> str:
+        chances = _chances(chains, line, word)
+        for row, glyph in zip(chances, word, strict=True):
+            if DOUBTFUL[glyph.label]:
+                count = votes[form(glyph)]
+                row *= np.maximum((count + 1) / (count.max() + 1), 0.08)
+        return "".join(ALPHABET[label] for label in _likeliest(chances))
+
+    return [[text(line, word) for word in line.words] for line in lines]
+
+
+def _witnesses(word: list[Glyph]) -> Iterator[tuple[Glyph, str]]:
+    """Yield the rings and bars whose neighbours are all digits, all capitals or all small."""
+    kinds = ["^", *(KIND_OF[glyph.label] for glyph in word), "$"]
+    for index, glyph in enumerate(word, 1):
+        if kinds[index] == "?":
+            before = next(kind for kind in kinds[index - 1 :: -1] if kind != "?")
+            after = next(kind for kind in kinds[index + 1 :] if kind != "?")
+            if kind := CLEAR.get(before + after):
+                yield glyph, kind
+
+
+def _lean(chains: Chains, line: Line, glyph: Glyph) -> float:
+    """Return the slope, from upright, of a glyph's tallest segment."""
+    steps = np.diff(chains.take(np.array(glyph.chains))[0]).ravel() / line.baseline.unit
+    step = steps[abs(steps.imag).argmax()]
+    return step.real / step.imag if step.imag else np.inf
+
+
+def _chances(chains: Chains, line: Line, word: list[Glyph]) -> Array:
+    chances = np.array([glyph.chances + DOUBT[glyph.label] for glyph in word])
+    for row, glyph in zip(chances, word, strict=True):
+        if RINGS[glyph.label] and len(glyph.chains) < 3 and chains.closed[glyph.chains].all():
+            row[RINGS] += 0.15  # With no slash or dot, only the width tells, and fonts differ.
+        # A leaning bar is a letter only in italics, where other letters lean with it.
+        if glyph.label in (CAPITAL_I, SMALL_L) and 0.17 < (lean := _lean(chains, line, glyph)) < 1:
+            others = (g for g in line.glyphs if g.label not in (CAPITAL_I, SMALL_L, SLASH))
+            if not any(abs(_lean(chains, line, other) - lean) < 0.04 for other in others):
+                row[:] = ALIKE[SLASH]
+    if len(word) > 1 and SMALL[word[1].label]:  # An opening bar: "line", but "Inch".
+        chances[0, CAPITAL_I if VOWELS[word[1].label] else SMALL_L] *= 0.2
+    return chances
+
+
+def _likeliest(chances: Array) -> Array:
+    """Return the likeliest labels of a word, by Viterbi's algorithm."""
     labels = chances.argmax(1)
-    letters = np.flatnonzero(STATES.any(0)[labels] | (chances @ ALPHANUMERIC > 0.3))
+    letters = np.flatnonzero(STATES.any(0)[labels])
     if len(letters):
-        chances = chances + DOUBT * ALIKE[labels]
-        if len(labels) > 1 and labels[1] >= ALPHABET.index("a") and labels[1] < ALPHABET.index("A"):
-            # A word that starts with a bare stroke: "line", but "Inch".
-            chances[0, CAPITAL_I if VOWELS[labels[1]] else SMALL_L] *= 0.2
         options = chances[letters, None] * STATES
         fits = options.max(2)
         scores, trail = OPENING * fits[0], []
@@ -48,4 +123,4 @@ def spell(chances: Array) -> str:
         for back in reversed(trail):
             states.append(back[states[-1]])
         labels[letters] = options[np.arange(len(letters)), states[::-1]].argmax(1)
-    return "".join(ALPHABET[label] for label in labels).replace("''", '"')
+    return labels

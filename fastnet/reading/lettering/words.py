@@ -16,6 +16,8 @@ from fastnet.reading.lettering.chains import Chains
 from fastnet.reading.lettering.glyphs import Glyph
 
 ORNATE = networks.among("2345689ABEFGKMPQRSabdefghkmpqs")  # Seldom drawn by accident.
+ONE_WAY_UP = networks.among("2345ABDEFGKPQRYaefghkrt")
+APOSTROPHE, QUOTE, UNDERSCORE = map(encoding.ALPHABET.index, "'\"_")
 FEATURELESS = networks.among("OoIliXx")
 
 
@@ -33,12 +35,32 @@ class Line:
 
 def _stretches(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
     wide = [i for i in range(1, len(glyphs)) if glyphs[i].left > glyphs[i - 1].right + WIDEST_GAP]
-    return (glyphs[a:b] for a, b in pairwise([0, *wide, len(glyphs)]) if a < b)
+    for start, stop in pairwise([0, *wide, len(glyphs)]):
+        # An underscore with nothing beyond it is one of the drawing's lines.
+        if solid := [i for i in range(start, stop) if glyphs[i].label != UNDERSCORE]:
+            yield glyphs[solid[0] : solid[-1] + 1]
+
+
+def _quoted(glyphs: list[Glyph]) -> list[Glyph]:
+    """Join two apostrophes into a quotation mark, whose halves stand too far apart to be tried."""
+    result = glyphs[:1]
+    for glyph in glyphs[1:]:
+        last = result[-1]
+        if last.label == glyph.label == APOSTROPHE and glyph.left < last.right + 0.5:
+            result[-1] = last._replace(
+                chains=last.chains + glyph.chains,
+                right=glyph.right,
+                label=QUOTE,
+                chances=networks.ALIKE[QUOTE],
+            )
+        else:
+            result.append(glyph)
+    return result
 
 
 def split(chains: Chains, readings: Iterable[tuple[Baseline, list[Glyph]]]) -> list[Line]:
     """Cut readings at wide gaps, and let the second network find their spaces."""
-    rows = [(line, row) for line, glyphs in readings for row in _stretches(glyphs)]
+    rows = [(line, row) for line, glyphs in readings for row in _stretches(_quoted(glyphs))]
     gaps = [
         encoding.gaps(
             np.array([glyph.label for glyph in row]),
@@ -60,19 +82,32 @@ def split(chains: Chains, readings: Iterable[tuple[Baseline, list[Glyph]]]) -> l
     return lines
 
 
+def beyond_doubt(lines: list[Line]) -> list[int]:
+    """Return the chains of the words that no other angle or size could read better."""
+    settled = []
+    for line in lines:
+        for word in line.words:
+            sure = [glyph for glyph in word if glyph.confidence > 0.9]
+            telling = {glyph.label for glyph in sure if ONE_WAY_UP[glyph.label]}
+            if telling and len(sure) >= max(2, 0.8 * len(word)):
+                settled += [chain for glyph in word for chain in glyph.chains]
+    return settled
+
+
 def choose(chains: Chains, lines: list[Line]) -> list[Line]:
     """Give each chain to the best word that wants it, and drop what is not lettering."""
     heading = _heading(lines)
     ranked = []
     for line in lines:
-        glyphs = line.glyphs
-        # A reading gains from the rest of its line, and from facing as the page does.
-        support = sum(glyph.worth for glyph in glyphs) / (len(glyphs) + len(line.words))
+        variety = [len({g.label for g in word if g.confidence > 0.7}) for word in line.words]
+        around = sum(count for count in variety if count > 1)
         facing = math.cos(cmath.phase(line.baseline.unit) - heading)
         prior = 0.05 * math.tanh(20 * facing) + 0.04 * facing
-        for word in line.words:
-            merit = (sum(glyph.worth for glyph in word) + support) / (len(word) + 2)
-            ranked.append((merit + prior, word))
+        for word, own in zip(line.words, variety, strict=True):
+            # A wrong angle or size seldom gives many different glyphs, in the word or beside it.
+            weight = (own + max(own, around)) / 2
+            sure = sum(glyph.confidence + glyph.worth for glyph in word) / (2 * len(word))
+            ranked.append((sure * weight / (weight + 1) + prior, word))
 
     taken: set[int] = set()
     for _, word in sorted(ranked, key=lambda entry: -entry[0]):
