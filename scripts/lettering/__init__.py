@@ -1,0 +1,1 @@
+"""Rebuild and measure the networks that read drawings. See docs/drawings.md."""

@@ -30,8 +30,8 @@ def ship(name: str, net: fastnet.Network, held_out: tuple[Array, Array]) -> None
 def main() -> None:
     gaps = samples.gap_examples(fonts.TRAINING, 80_000)
     ship("spaces", train(gaps, [64, 32], 2, 6), samples.gap_examples(TUNING, 3000))
-    glyphs = samples.Glyphs(fonts.TRAINING).examples(1_200_000)
-    net = train(glyphs, [384, 256], encoding.NO_GLYPH + 1, 6)
+    glyphs = samples.Glyphs(fonts.TRAINING).examples(1_400_000)
+    net = train(glyphs, [384, 256], encoding.NO_GLYPH + 1, 8)
     ship("glyphs", net, samples.Glyphs(TUNING).examples(20_000))
 
 

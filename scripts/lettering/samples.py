@@ -79,7 +79,7 @@ def _figure(rng: np.random.Generator) -> list[Array]:
     figures = [
         [np.exp(2j * np.pi * np.arange(4) / 3)],
         [np.array([0, 1, 0.5 + 1j, 0]), np.array([0.5, 0.5 - 1j * rng.random()])],
-        [box, box[[0, 2]], box[[1, 3]]][: rng.integers(1, 4)],
+        [box, box[[0, 2]], box[[1, 3]]][: rng.integers(2, 4)],  # A bare box may be an O.
         [steps / count + 1j * (steps % 2)],
         [circle[: rng.integers(4, 8)]],
         [circle, np.array([-1, 1]) * 1.3, np.array([-1j, 1j]) * 1.3],
@@ -190,11 +190,14 @@ class Glyphs:
         return segments + shift[owners, None], owners // 2, NO_GLYPH
 
     def _misplaced(self, count: int) -> tuple[Array, Array, Array | int]:
-        segments, owners = self._distorted(self._pick(count, TWO_CASES))
+        picks = np.append(self._pick(count - count // 8, TWO_CASES), self._pick(count // 8, "."))
+        segments, owners = self._distorted(picks)
         scale = self.rng.choice([0.3, 0.45, 1, 1.45, 1.45], count)
         lift = np.where(
             scale == 1, self.rng.choice([-0.35, 0.35], count), self.rng.random(count) * (scale < 1)
         )
+        dots = self.labels[picks] == ALPHABET.index(".")  # A dot aloft is only part of a glyph.
+        scale[dots], lift[dots] = 1, self.rng.uniform(0.4, 1.1, dots.sum())
         return segments * scale[owners, None] + 1j * lift[owners, None], owners, NO_GLYPH
 
     def _figures(self, count: int) -> tuple[Array, Array, Array | int]:

@@ -12,6 +12,7 @@ from fastnet.reading.lettering.chains import Chains
 from fastnet.reading.lettering.ragged import Array, bounds
 
 WIDEST_GAP, WIDEST_GLYPH = 1.6, 1.9  # In heights of a capital, like all lengths here.
+CROWDED = 20  # More chains than this in each length are a region of the drawing, not a line.
 
 
 class Band(NamedTuple):
@@ -46,7 +47,9 @@ class Gatherer:
             margin = 6.0
             while (band := self._grow(line, margin)) is None:
                 margin *= 4
-            if len(band.chains):
+            if len(band.chains) and len(band.chains) < CROWDED * (
+                band.right.max() - band.left[0] + 1
+            ):
                 busy[band.chains] = True
                 for chain in band.chains.tolist():
                     self._tried[chain].append(line[:2])
@@ -55,9 +58,11 @@ class Gatherer:
 
     def _repeats(self, line: Baseline) -> bool:
         """Return whether both ends of a guess were already read along much the same baseline."""
+        ends = line.origin, line.origin + line.length * line.unit
         return all(
             any(
-                abs(line.unit / unit - 1) < 0.08 and abs(((line.origin - origin) / unit).imag) < 0.1
+                abs(line.unit / unit - 1) < 0.08
+                and all(abs(((end - origin) / unit).imag) < 0.08 for end in ends)
                 for origin, unit in self._tried.get(chain, [])
             )
             for chain in line.chains[[0, -1]].tolist()

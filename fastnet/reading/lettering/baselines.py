@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from fastnet.reading.lettering import encoding, networks
 from fastnet.reading.lettering.chains import Chains, components
@@ -41,11 +42,35 @@ def in_rows(chains: Chains, pieces: Pieces) -> list[Baseline]:
 
 
 def alone(chains: Chains, pieces: Pieces, settled: Array) -> list[Baseline]:
-    """Try each piece that is still unread as one character, square to the page."""
+    """Try each unread piece as one character: square to the page, and along a line beside it."""
     bent = np.add.reduceat(chains.counts[pieces.chains], pieces.starts) > 1
     singles = np.flatnonzero(bent & ~np.logical_or.reduceat(settled[pieces.chains], pieces.starts))
-    angles = np.tile(np.arange(4) * np.pi / 2, len(singles))
-    return _judge(chains, pieces, Rows(singles.repeat(4), np.arange(len(angles)), angles))
+    if not len(singles):
+        return []
+    beside, slants = _beside_a_slant(chains, pieces, singles)
+    tried = np.concatenate([singles.repeat(4), beside, beside])
+    angles = np.concatenate(
+        [np.tile(np.arange(4) * np.pi / 2, len(singles)), slants, slants + np.pi]
+    )
+    return _judge(chains, pieces, Rows(tried, np.arange(len(tried)), angles))
+
+
+def _beside_a_slant(chains: Chains, pieces: Pieces, singles: Array) -> tuple[Array, Array]:
+    """Find pieces that stand by the middle of a slanting line, as a dimension does, and its angle."""
+    steps = np.diff(chains.segments[chains.starts]).ravel()
+    slanting = np.flatnonzero((chains.counts == 1) & (abs(np.sin(2 * np.angle(steps))) > 0.1))
+    members, owners = pieces.take(singles)
+    slanting = np.setdiff1d(slanting, members)
+    if not len(slanting):
+        return singles[:0], np.zeros(0)
+    segments, of_chain = chains.take(members)
+    left, bottom, right, top = bounds(segments, owners[of_chain])
+    centres = np.column_stack([left + right, bottom + top]) / 2
+    middles = chains.centres[slanting].view(float).reshape(-1, 2)
+    distances, nearest = KDTree(middles).query(centres)
+    step, size = steps[slanting[nearest]], np.maximum(right - left, top - bottom)
+    near = (distances < 2 * size) & (abs(step) > 1.5 * size)
+    return singles[near], np.angle(step[near])
 
 
 def _reach(chains: Chains, pieces: Pieces) -> Array:
@@ -152,17 +177,18 @@ def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[Baseline]:
     for fit, (size, level) in zip(fits, CASES, strict=True):
         place = width * size, foot * size + level, head * size + level
         fit[:] = np.bincount(row, networks.worth(*networks.classify(shapes, *place))) / taken
-    case = (fits + np.array([[0.1], [0], [0]])).argmax(0)  # Capitals are the most likely.
-    scores, height = np.choose(case, fits), height / CASES[case, 0]
-    base -= CASES[case, 1] * height
+    # Small letters may be read as capitals as well, as in "cos". Then both are proposed.
+    case, index = np.nonzero(fits > np.maximum(fits.max(0) - 0.12, 0.35))
+    scores = fits[case, index] + 0.1 * (case == 0)
+    height = height[index] / CASES[case, 0]
+    base = base[index] - CASES[case, 1] * height
 
-    begin = np.minimum.reduceat(left, starts)
-    origins, units = (begin + 1j * base) * turns, height * turns
-    lengths = (np.maximum.reduceat(right, starts) - begin) / height
-    edges = np.append(firsts(owners[of_piece]), len(members))
-    scores[lengths > 3 * counts] = 0  # Flat ink has no height to go by.
-    best = np.argsort(-scores * counts / (counts + 1), kind="stable")
+    begin, end = np.minimum.reduceat(left, starts)[index], np.maximum.reduceat(right, starts)[index]
+    origins, units = (begin + 1j * base) * turns[index], height * turns[index]
+    lengths, counts = (end - begin) / height, counts[index]
+    inks = np.split(members, firsts(owners[of_piece])[1:])
     return [
-        Baseline(origins[i], units[i], lengths[i], members[edges[i] : edges[i + 1]])
-        for i in best[scores[best] > 0.35]
+        Baseline(complex(origins[i]), complex(units[i]), float(lengths[i]), inks[index[i]])
+        for i in np.argsort(-scores * counts / (counts + 1), kind="stable")
+        if lengths[i] < 3 * counts[i]  # Flat ink has no height to go by.
     ]

@@ -12,11 +12,17 @@ from fastnet.reading.lettering.baselines import Baseline
 from fastnet.reading.lettering.chains import Chains
 from fastnet.reading.lettering.ragged import Array, bounds
 
-MOST_PARTS = 12
+MOST_PARTS, MOST_BLOBS = 12, 4
 SCRAPS = ~networks.ALPHANUMERIC & ~networks.among("()[]{}")  # Brackets often graze a frame.
+IN_PIECES = networks.among("ij:;=%!?±0")
 ONE_GLYPH = 0.97  # Touching ink that is wider than this may be two glyphs.
 # Costs, in the units of a log probability.
-PER_GLYPH, SKIPPING, TEARING, OVERLAPPING, BRIDGING = 0.3, 3.5, 3.0, 3.0, 15.0
+PER_GLYPH = 0.3
+SKIPPING = 3.5  # Leaving ink unread.
+TEARING = 3.0  # Cutting between parts that touch.
+OVERLAPPING = 3.0  # Cutting between parts that stand one above the other.
+SCATTERING = 1.5  # Making a glyph that is usually in one piece out of several.
+BRIDGING = 15.0  # Joining parts, for each unit of the gap between them.
 
 
 class Glyph(NamedTuple):
@@ -45,6 +51,7 @@ class _Option(NamedTuple):
     start: int
     stop: int
     cost: float
+    loose: bool  # Whether its parts do not all touch.
 
 
 def cut(
@@ -56,7 +63,7 @@ def cut(
     groups = [
         [chain for part in row[start:stop] for chain in part.chains]
         for row, some in zip(parts, options, strict=True)
-        for start, stop, _ in some
+        for start, stop, *_ in some
     ]
     counts = [len(some) for some in options]
     origins, units = np.repeat([band.line[:2] for band in bands], counts, axis=0).T
@@ -70,12 +77,11 @@ def cut(
     boxes = np.column_stack([left, bottom, right, top]).tolist()
     sure, worth = confidence.tolist(), networks.worth(chances, confidence).tolist()
     labels = chances.argmax(1).tolist()
-    marks = SCRAPS[labels].tolist()
 
     first = 0
     for band, row, some in zip(bands, parts, options, strict=True):
         own = slice(first, first + len(some))
-        path = [first + step for step in _best_path(row, some, sure[own], marks[own])]
+        path = [first + step for step in _best_path(row, some, sure[own], labels[own])]
         yield (
             band.line,
             [Glyph(groups[i], *boxes[i], chances[i], labels[i], sure[i], worth[i]) for i in path],
@@ -113,15 +119,15 @@ def _options(parts: list[_Part]) -> Iterator[_Option]:
     """Yield each run of parts that is narrow and dense enough to be a glyph."""
     for start, first in enumerate(parts):
         left, right, blobs = first.left, first.right, {first.blob}
-        yield _Option(start, start + 1, 0)
+        yield _Option(start, start + 1, 0, False)
         for stop, part in enumerate(parts[start + 1 : start + MOST_PARTS], start + 2):
             gap = 0 if part.blob in blobs else max(part.left - right, 0)
             left, right = min(left, part.left), max(right, part.right)
             blobs.add(part.blob)
-            if right - left > WIDEST_GLYPH or gap > 0.3:
+            if right - left > WIDEST_GLYPH or gap > 0.3 or len(blobs) > MOST_BLOBS:
                 break
-            if gap < 0.12:
-                yield _Option(start, stop, BRIDGING * gap)
+            if gap < 0.16:
+                yield _Option(start, stop, BRIDGING * gap, len(blobs) > 1)
             elif not any(later.left < right - gap for later in parts[stop : stop + 2]):
                 break
 
@@ -135,7 +141,7 @@ def _cutting(before: _Part, after: _Part) -> float:
 
 
 def _best_path(
-    parts: list[_Part], options: list[_Option], confidence: list[float], marks: list[bool]
+    parts: list[_Part], options: list[_Option], confidence: list[float], labels: list[int]
 ) -> list[int]:
     """Return the options that cover the parts at the least cost. A part may be skipped."""
     cuts = [0, *map(_cutting, parts, parts[1:])]
@@ -149,10 +155,11 @@ def _best_path(
             skipping[index] *= 2
     costs = [0.0] + [math.inf] * len(parts)
     steps: list[tuple[int, int | None]] = [(0, None)] * len(costs)
-    for index, (start, stop, cost) in enumerate(options):
+    for index, (start, stop, cost, loose) in enumerate(options):
         cost += PER_GLYPH - math.log(confidence[index] + 1e-9)
+        cost += SCATTERING * (loose and not IN_PIECES[labels[index]])
         # A mark that hangs on a small shape outside the band is more likely a scrap of that.
-        scrap = marks[index] and parts[start].tethered
+        scrap = parts[start].tethered and SCRAPS[labels[index]]
         skip = stop == start + 1 and (scrap or cost > skipping[start])
         total = costs[start] + cuts[start] + (skipping[start] if skip else cost)
         if total < costs[stop]:

@@ -24,7 +24,7 @@ def among(characters: str) -> Array:
 
 
 ALPHANUMERIC = among(ALPHABET[:62])
-PLAIN = among("0Oo1lIiXxLTVvUuCcJ7") | ~ALPHANUMERIC  # Drawings are full of such shapes.
+PLAIN = among("0Oo1lIXxLTVvUuCcJ7") | ~ALPHANUMERIC  # Drawings are full of such shapes.
 
 
 @cache

@@ -58,7 +58,7 @@ def annotated(page: pdfium.PdfPage, strings: list[Found], pages: int) -> Image.I
     pixels = min(PIXELS, MOST_PIXELS / pages)
     scale = min(math.sqrt(pixels / view.size.real / view.size.imag), 8000 / abs(view.size))
     picture = page.render(scale, grayscale=True, draw_annots=False).to_pil()
-    picture = picture.point(lambda grey: 70 + grey * 185 // 255).convert("RGB")
+    picture = picture.point(lambda grey: 135 + grey * 120 // 255).convert("RGB")
     pen = ImageDraw.Draw(picture)
     with pdfium.PdfDocument.new() as document:
         overlay = document.new_page(view.size.real, view.size.imag)
@@ -73,7 +73,7 @@ def annotated(page: pdfium.PdfPage, strings: list[Found], pages: int) -> Image.I
                 outline=colour,
             )
             if found.source == "line_art":
-                above = whole.origin + whole.unit * complex(left, top + 0.25)
+                above = whole.origin + whole.unit * complex(left, top + 0.2)
                 _write(overlay, plain, Span(whole.text, above, whole.unit / 2, whole.box), colour)
         readings = overlay.render(scale, fill_color=(255, 255, 255, 0)).to_pil()
         picture.paste(readings, mask=readings)

@@ -53,12 +53,16 @@ class View(NamedTuple):
 class Contents:
     """What a page draws, forms included. Annotations are not part of it."""
 
-    def __init__(self, page: pdfium.PdfPage) -> None:
+    def __init__(self, page: pdfium.PdfPage, most_segments: float = math.inf) -> None:
         self.view = View.of(page)
         self.kinds: set[int] = set()
         self._forms = [pdfium.PdfMatrix()]
-        self._paths = [*self._walk(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, 0)]
-        self.size = sum(count - 1 for _, count, _ in self._paths)
+        self._paths, self.size = [], 0
+        for path in self._walk(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, 0):
+            self._paths.append(path)
+            self.size += path[1] - 1
+            if self.size > most_segments:
+                break
 
     def _walk(self, parent: Any, count: Any, get: Any, form: int) -> Iterator[tuple[Any, int, int]]:
         for index in range(count(parent)):

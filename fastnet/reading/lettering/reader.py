@@ -1,8 +1,10 @@
 """read_drawing: open a PDF, read each page, and write what was asked for."""
 
 import os
+import re
 import threading
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -19,6 +21,7 @@ from fastnet.reading.lettering.strings import Found, Lettering
 
 MOST_PAGES = 1000
 MOST_SEGMENTS = 3_000_000  # On one page.
+DEFLATED = re.compile(rb"/Filter\s*\[?\s*/FlateDecode\s*\]?[^<>\[]{0,200}>>\s*stream\r?\n(?=x)")
 PDFIUM = threading.Lock()  # It must never run on two threads at once.
 
 PathLike = str | os.PathLike[str]
@@ -92,10 +95,29 @@ def _open(path: Path) -> pdfium.PdfDocument:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise DrawingError(f"{path} is encrypted; save a copy without a password") from None
         raise DrawingError(f"{path} is damaged: its pages cannot be found") from None
-    if (pages := len(document)) > MOST_PAGES:
-        document.close()
-        raise DrawingError(f"{path} has {pages:,} pages; the limit is {MOST_PAGES:,}")
+    with ExitStack() as refusal:
+        refusal.enter_context(document)
+        if len(document) > MOST_PAGES:
+            raise DrawingError(f"{path} has {len(document):,} pages; the limit is {MOST_PAGES:,}")
+        if raw.FPDF_GetSecurityHandlerRevision(document) < 0 and _has_broken_stream(data):
+            raise DrawingError(f"{path} is damaged: part of it cannot be decompressed")
+        refusal.pop_all()
     return document
+
+
+def _has_broken_stream(data: bytes) -> bool:
+    """Look for corrupt compressed data. PDFium would draw a page up to the fault, in silence."""
+    for match in DEFLATED.finditer(data):
+        end, inflater = data.find(b"endstream", match.end()), zlib.decompressobj()
+        packed = data[match.end() : end]
+        try:
+            for start in range(0, len(packed), 4096):
+                inflater.decompress(packed[start : start + 4096])
+        except zlib.error:
+            return True
+        if not inflater.eof:
+            return True
+    return False
 
 
 def _pages(
@@ -108,11 +130,10 @@ def _pages(
         except pdfium.PdfiumError:
             raise DrawingError(f"{path} is damaged: page {number} cannot be loaded") from None
         with closing(page):
-            contents = Contents(page)
+            contents = Contents(page, MOST_SEGMENTS)
             if contents.size > MOST_SEGMENTS:
                 raise DrawingError(
-                    f"page {number} of {path} has {contents.size:,} segments; "
-                    f"the limit is {MOST_SEGMENTS:,}"
+                    f"page {number} of {path} has more than {MOST_SEGMENTS:,} segments, the limit"
                 )
             found = recognise(contents.line_art(), abs(contents.view.size))
             if raw.FPDF_PAGEOBJ_TEXT in contents.kinds:

@@ -2,12 +2,12 @@
 
 from statistics import fmean
 
-from fastnet.reading.lettering import baselines, chains, glyphs, pieces, spelling, words
+from fastnet.reading.lettering import baselines, chains, choice, glyphs, pieces, spelling, words
 from fastnet.reading.lettering.bands import Gatherer
 from fastnet.reading.lettering.paths import LineArt
 from fastnet.reading.lettering.strings import Found, Span
 
-ROUNDS = 4  # The most readings that one piece of ink gets, in a row and again by itself.
+ROUNDS = 6  # The most readings that one piece of ink gets, in a row and again by itself.
 BATCH = 100  # Bands that are read at once.
 
 
@@ -24,19 +24,24 @@ def recognise(art: LineArt, page_size: float) -> list[Found]:
     def read(guesses: list[baselines.Baseline]) -> None:
         for _ in range(ROUNDS):
             bands, guesses = gatherer.round(guesses)
-            for start in range(0, len(bands), BATCH):
-                fresh = words.split(ink, glyphs.cut(ink, touches, bands[start : start + BATCH]))
-                gatherer.settled[words.beyond_doubt(fresh)] = True
-                lines.extend(fresh)
+            fresh = [
+                line
+                for start in range(0, len(bands), BATCH)
+                for line in words.split(ink, glyphs.cut(ink, touches, bands[start : start + BATCH]))
+            ]
+            truer = {line: baseline for line in fresh if (baseline := words.refit(line))}
+            gatherer.settled[words.beyond_doubt(line for line in fresh if line not in truer)] = True
+            guesses = [*truer.values(), *guesses]
+            lines.extend(fresh)
 
     read(baselines.in_rows(ink, candidates))
     read(baselines.alone(ink, candidates, gatherer.settled))
-    chosen = words.choose(ink, lines)
+    chosen = choice.choose(ink, lines)
     return [*map(_found, chosen, spelling.spell(ink, chosen))]
 
 
 def _found(line: words.Line, texts: list[str]) -> Found:
-    origin, unit = complex(line.baseline.origin), complex(line.baseline.unit)
+    origin, unit = line.baseline[:2]
     spans = []
     for word, text in zip(line.words, texts, strict=True):
         left, bottom, right, top = zip(*(glyph[1:5] for glyph in word), strict=True)

@@ -54,20 +54,23 @@ def spell(chains: Chains, lines: list[Line]) -> list[list[str]]:
 
     def form(glyph: Glyph) -> tuple[int, int]:
         aspect = (glyph.right - glyph.left) / (glyph.top - glyph.bottom + TINY)
-        return int(chains.counts[glyph.chains].sum()), round(20 * aspect)
+        return int(chains.counts[glyph.chains].sum()), round(100 * aspect)
 
     votes: defaultdict[tuple[int, int], Array] = defaultdict(lambda: np.zeros(len(ALPHABET)))
     for line in lines:
         for word in line.words:
             for glyph, kind in _witnesses(word):
-                votes[form(glyph)] += KINDS[kind]
+                segments, aspect = form(glyph)
+                for near in range(aspect - 2, aspect + 3):
+                    votes[segments, near] += KINDS[kind]
 
     def text(line: Line, word: list[Glyph]) -> str:
         chances = _chances(chains, line, word)
         for row, glyph in zip(chances, word, strict=True):
             if DOUBTFUL[glyph.label]:
                 count = votes[form(glyph)]
-                row *= np.maximum((count + 1) / (count.max() + 1), 0.08)
+                # A few votes are enough to count: a font may draw I and l alike.
+                row *= np.clip((5 * count + 1) / (count.max() + 1), 0.08, 1)
         return "".join(ALPHABET[label] for label in _likeliest(chances))
 
     return [[text(line, word) for word in line.words] for line in lines]
@@ -95,7 +98,9 @@ def _chances(chains: Chains, line: Line, word: list[Glyph]) -> Array:
     chances = np.array([glyph.chances + DOUBT[glyph.label] for glyph in word])
     for row, glyph in zip(chances, word, strict=True):
         if RINGS[glyph.label] and len(glyph.chains) < 3 and chains.closed[glyph.chains].all():
-            row[RINGS] += 0.15  # With no slash or dot, only the width tells, and fonts differ.
+            row[RINGS] += 0.25  # With no slash or dot, only the width tells, and fonts differ.
+        if glyph.label in (CAPITAL_I, SMALL_L) and chains.counts[glyph.chains].sum() in (1, 4):
+            row[[CAPITAL_I, SMALL_L]] += 0.5  # A bare stroke or rectangle may be either.
         # A leaning bar is a letter only in italics, where other letters lean with it.
         if glyph.label in (CAPITAL_I, SMALL_L) and 0.17 < (lean := _lean(chains, line, glyph)) < 1:
             others = (g for g in line.glyphs if g.label not in (CAPITAL_I, SMALL_L, SLASH))

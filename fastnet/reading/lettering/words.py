@@ -1,11 +1,11 @@
-"""Split glyphs into words, and choose among the readings that compete for the same ink."""
+"""Split glyphs into words, and say whether a reading is final or calls for another."""
 
 import cmath
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import pairwise
+from statistics import linear_regression, median
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from fastnet.reading.lettering.baselines import Baseline
 from fastnet.reading.lettering.chains import Chains
 from fastnet.reading.lettering.glyphs import Glyph
 
-ORNATE = networks.among("2345689ABEFGKMPQRSabdefghkmpqs")  # Seldom drawn by accident.
 ONE_WAY_UP = networks.among("2345ABDEFGKPQRYaefghkrt")
 APOSTROPHE, QUOTE, UNDERSCORE = map(encoding.ALPHABET.index, "'\"_")
-FEATURELESS = networks.among("OoIliXx")
+STANDING = networks.ALPHANUMERIC & ~networks.among("JQfgjpqy")
+TALL = networks.among("0123456789ABDEFGHKLMNRTYbdhk")
 
 
 @dataclass(eq=False)
@@ -33,7 +33,7 @@ class Line:
         return [glyph for word in self.words for glyph in word]
 
 
-def _stretches(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
+def stretches(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
     wide = [i for i in range(1, len(glyphs)) if glyphs[i].left > glyphs[i - 1].right + WIDEST_GAP]
     for start, stop in pairwise([0, *wide, len(glyphs)]):
         # An underscore with nothing beyond it is one of the drawing's lines.
@@ -60,7 +60,7 @@ def _quoted(glyphs: list[Glyph]) -> list[Glyph]:
 
 def split(chains: Chains, readings: Iterable[tuple[Baseline, list[Glyph]]]) -> list[Line]:
     """Cut readings at wide gaps, and let the second network find their spaces."""
-    rows = [(line, row) for line, glyphs in readings for row in _stretches(_quoted(glyphs))]
+    rows = [(line, row) for line, glyphs in readings for row in stretches(_quoted(glyphs))]
     gaps = [
         encoding.gaps(
             np.array([glyph.label for glyph in row]),
@@ -82,7 +82,23 @@ def split(chains: Chains, readings: Iterable[tuple[Baseline, list[Glyph]]]) -> l
     return lines
 
 
-def beyond_doubt(lines: list[Line]) -> list[int]:
+def refit(line: Line) -> Baseline | None:
+    """Return a truer baseline, if the glyphs that were read drift off this one."""
+    feet = [g for g in line.glyphs if g.confidence > 0.7 and STANDING[g.label]]
+    if len(feet) < 2 or feet[-1].left - feet[0].left < 0.5:
+        return None
+    slope, level = linear_regression([g.left for g in feet], [g.bottom for g in feet])
+    height = median([g.top - g.bottom for g in feet if TALL[g.label]] or [1])
+    start, end = line.words[0][0].left, line.words[-1][-1].right
+    if max(abs(slope) * (end - start), abs(level + slope * start), abs(height - 1)) < 0.12:
+        return None
+    origin, unit, turn = *line.baseline[:2], cmath.rect(height, math.atan(slope))
+    origin += unit * complex(start, level + slope * start)
+    ink = np.array([chain for glyph in feet for chain in glyph.chains])
+    return Baseline(origin, unit * turn, (end - start) / height, ink)
+
+
+def beyond_doubt(lines: Iterable[Line]) -> list[int]:
     """Return the chains of the words that no other angle or size could read better."""
     settled = []
     for line in lines:
@@ -92,67 +108,3 @@ def beyond_doubt(lines: list[Line]) -> list[int]:
             if telling and len(sure) >= max(2, 0.8 * len(word)):
                 settled += [chain for glyph in word for chain in glyph.chains]
     return settled
-
-
-def choose(chains: Chains, lines: list[Line]) -> list[Line]:
-    """Give each chain to the best word that wants it, and drop what is not lettering."""
-    heading = _heading(lines)
-    ranked = []
-    for line in lines:
-        variety = [len({g.label for g in word if g.confidence > 0.7}) for word in line.words]
-        around = sum(count for count in variety if count > 1)
-        facing = math.cos(cmath.phase(line.baseline.unit) - heading)
-        prior = 0.05 * math.tanh(20 * facing) + 0.04 * facing
-        for word, own in zip(line.words, variety, strict=True):
-            # A wrong angle or size seldom gives many different glyphs, in the word or beside it.
-            weight = (own + max(own, around)) / 2
-            sure = sum(glyph.confidence + glyph.worth for glyph in word) / (2 * len(word))
-            ranked.append((sure * weight / (weight + 1) + prior, word))
-
-    taken: set[int] = set()
-    for _, word in sorted(ranked, key=lambda entry: -entry[0]):
-        free = [glyph for glyph in word if taken.isdisjoint(glyph.chains)]
-        sure = sum(glyph.confidence for glyph in free)
-        word[:] = free if sure > 0.5 * len(word) else []
-        taken.update(chain for glyph in word for chain in glyph.chains)
-    return _credible(chains, [part for line in lines for part in _surviving(line)])
-
-
-def _heading(lines: list[Line]) -> float:
-    """Return the mean direction of the lettering. Text that reads both ways up cancels out."""
-    total = 0.1 + sum(
-        line.baseline.unit / abs(line.baseline.unit) * sum(glyph.worth**4 for glyph in glyphs)
-        for line in lines
-        if len(glyphs := line.glyphs) > 2
-    )
-    return cmath.phase(total) + 0.15  # By convention, upright text reads from the right side.
-
-
-def _surviving(line: Line) -> Iterator[Line]:
-    homes = {id(glyph): index for index, word in enumerate(line.words) for glyph in word}
-    for row in _stretches(line.glyphs):
-        yield Line(line.baseline, [[*word] for _, word in groupby(row, lambda g: homes[id(g)])])
-
-
-def _credible(chains: Chains, lines: list[Line]) -> list[Line]:
-    """Keep lines that are plainly lettering, and plainer ones in the same pen and size."""
-
-    def style(line: Line) -> tuple[int, int]:
-        size = round(math.log(abs(line.baseline.unit)) / 0.05)
-        return int(chains.pens[line.baseline.chains[0]]), size
-
-    def labels(line: Line, confidence: float) -> list[int]:
-        return [*{glyph.label for glyph in line.glyphs if glyph.confidence > confidence}]
-
-    evidence: defaultdict[tuple[int, int], int] = defaultdict(int)
-    for line in lines:
-        sure = labels(line, 0.9)
-        pen, size = style(line)
-        for near in (size - 1, size, size + 1):
-            evidence[pen, near] += ORNATE[sure].sum() + (~networks.PLAIN[sure]).sum() // 2
-    return [
-        line
-        for line in lines
-        if evidence[style(line)] >= 2
-        and (networks.ALPHANUMERIC & ~FEATURELESS)[labels(line, 0.7)].any()
-    ]
