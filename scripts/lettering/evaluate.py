@@ -9,7 +9,7 @@ from scripts.lettering import drawings, fonts
 
 
 def characters_right(read: list[Lettering], truth: list[str], side: int) -> tuple[int, int]:
-    """Count the letters and digits that were read in their string's cell, and all that there are."""
+    """Count the letters and digits that were read in their string's cell, and all of them."""
     cells = [""] * len(truth)
     for string in sorted(read, key=lambda string: string.box[0]):
         column, row = (int(edge // drawings.CELL) for edge in string.box[:2])

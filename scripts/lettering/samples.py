@@ -152,7 +152,7 @@ class Glyphs:
             y + arch * (normal(0.035) + normal(0.06) * x) + normal(0.15) * np.minimum(y, 0),
         )
         italic = (self.rng.random(len(picks)) < 0.15) * self.rng.uniform(0.1, 0.33, len(picks))
-        condensed = np.where(self.rng.random(len(picks)) < 0.12, 0.72, 1)[owners, None]
+        condensed = self.rng.choice([1, 0.8, 0.65], len(picks), p=[0.78, 0.13, 0.09])[owners, None]
         x = x * condensed * np.exp(normal(0.13)) + y * (italic[owners, None] + normal(0.02))
         loose = np.where(self.labels[picks] < 62, 1, 2)  # Fonts agree less on punctuation.
         points = (x + 1j * y) * np.exp(normal(0.04 * loose) + 1j * normal(0.02))
@@ -252,7 +252,7 @@ def gap_examples(weights: Mapping[str, float], lines: int, seed: int = 0) -> tup
         steps = fixed + tracking + noise.normal(0, 0.025, len(line))
         steps[~ink] *= rng.uniform(0.75, 1.35) * rng.choice([1] * 9 + [1.8])
         origins = np.cumsum(steps) - steps + (fixed - advance) / 2
-        stretch = rng.lognormvariate(0, 0.12)
+        stretch = rng.lognormvariate(0, 0.12) * rng.choice([1] * 6 + [0.8, 0.7])
         left = left + (not font.solid and style < 0.2) * noise.normal(0, 0.04, len(line))
         labels = np.array([ALPHABET.index(character) for character in line.replace(" ", "")])
         edges = ((origins + edge)[ink] * stretch for edge in (left, right))

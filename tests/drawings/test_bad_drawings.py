@@ -45,7 +45,7 @@ def test_a_scanned_page_among_others_is_named(save):
 
 def test_too_many_segments(save, monkeypatch):
     monkeypatch.setattr(reader, "MOST_SEGMENTS", 20)
-    with pytest.raises(DrawingError, match="page 1 of .* than 20 segments"):
+    with pytest.raises(DrawingError, match=r"page 1 of .* than 20 segments"):
         read_drawing(save(GOOD))
 
 

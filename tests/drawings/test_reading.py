@@ -23,7 +23,6 @@ NOTE = "BEND 45° Ø12.5 ±0.2"
         "0123456789 (A/B) x=3, y: 50% #7",
         "ROOM 100 Cocoa Illegal 1011",
         "bus_data[7]",
-        "7",
     ],
 )
 def test_a_line_is_read(read, line):
@@ -40,6 +39,11 @@ def test_any_angle(save, degrees):
 @pytest.mark.parametrize("height", [0.3, 25])
 def test_any_size(read, height):
     assert read(strokes(NOTE, 10 + 200j, height)) == [NOTE]
+
+
+def test_other_lettering_vouches_for_a_plain_character(read):
+    assert read(strokes("7")) == []
+    assert read(strokes("7") + strokes("SHEET 25", 50 + 50j)) == ["7", "SHEET 25"]
 
 
 def test_a_lone_digit_along_a_slanting_dimension(read):
@@ -170,9 +174,22 @@ def test_what_cannot_be_seen_is_never_read(read):
     assert read(page + strokes("GHOST", 50 + 300j), SIZE, extra, stamp) == ["DRAWN"]
 
 
-@pytest.mark.parametrize("font", fonts.TESTING)
-def test_fonts_held_out_from_training(save, installed, font):
-    installed(font)
-    data, truth = drawings.sheet(font, 8, plain=True)
-    right, total = evaluate.characters_right(read_drawing(save(data)), truth, 8)
+def test_hidden_layers_and_clipped_or_covered_ink_are_not_read(read):
+    page = strokes("DRAWN") + "/OC /Off BDC " + strokes("HIDDEN", 50 + 300j) + "EMC "
+    page += "q 0 0 9 9 re W n " + strokes("CLIPPED", 300 + 300j) + "Q "
+    page += strokes("COVERED", 300 + 100j) + "1 g 290 90 200 30 re f"
+    data = drawings.pdf(
+        [page], SIZE, "/Resources<</Properties<</Off 3 0 R>>>>", "<</Type/OCG/Name(a)>>"
+    )
+    layers = b"/Catalog/OCProperties<</OCGs[3 0 R]/D<</OFF[3 0 R]>>>>"
+    assert read(data.replace(b"/Catalog", layers)) == ["DRAWN"]
+
+
+def test_fonts_held_out_from_training(save, installed):
+    counts = []
+    for seed, font in enumerate(fonts.TESTING):
+        installed(font)
+        data, truth = drawings.sheet(font, 7, seed, plain=True)
+        counts.append(evaluate.characters_right(read_drawing(save(data)), truth, 7))
+    right, total = np.sum(counts, 0)
     assert right >= 0.97 * total

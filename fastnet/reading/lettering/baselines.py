@@ -1,5 +1,6 @@
 """Propose lines of lettering: pieces of like size that stand side by side on one baseline."""
 
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ LEVEL = 0.1  # How far two feet may differ, as a share of the height.
 # gives how tall they are and where their feet stand.
 CASES = np.array([[1, 0], [0.7, 0], [1, -0.3]])
 SAMPLE = 4  # How many pieces of a row are shown to the network.
-BLOCK = 20_000
+BLOCK, JUDGED = 20_000, 2000  # How many pairs are linked, and pieces judged, at a time.
 
 
 class Baseline(NamedTuple):
@@ -38,7 +39,7 @@ class Rows(NamedTuple):
 def in_rows(chains: Chains, pieces: Pieces) -> list[Baseline]:
     """Return the rows that look like lettering, best first."""
     rows = _rows(_reach(chains, pieces), chains.pens[pieces.chains[pieces.starts]])
-    return _judge(chains, pieces, rows)
+    return _ranked(chains, pieces, rows)
 
 
 def alone(chains: Chains, pieces: Pieces, settled: Array) -> list[Baseline]:
@@ -52,25 +53,26 @@ def alone(chains: Chains, pieces: Pieces, settled: Array) -> list[Baseline]:
     angles = np.concatenate(
         [np.tile(np.arange(4) * np.pi / 2, len(singles)), slants, slants + np.pi]
     )
-    return _judge(chains, pieces, Rows(tried, np.arange(len(tried)), angles))
+    return _ranked(chains, pieces, Rows(tried, np.arange(len(tried)), angles))
 
 
 def _beside_a_slant(chains: Chains, pieces: Pieces, singles: Array) -> tuple[Array, Array]:
-    """Find pieces that stand by the middle of a slanting line, as a dimension does, and its angle."""
-    steps = np.diff(chains.segments[chains.starts]).ravel()
-    slanting = np.flatnonzero((chains.counts == 1) & (abs(np.sin(2 * np.angle(steps))) > 0.1))
+    """Return the pieces by the middle of a slanting line, as dimensions are, and its angle."""
     members, owners = pieces.take(singles)
-    slanting = np.setdiff1d(slanting, members)
-    if not len(slanting):
-        return singles[:0], np.zeros(0)
     segments, of_chain = chains.take(members)
     left, bottom, right, top = bounds(segments, owners[of_chain])
     centres = np.column_stack([left + right, bottom + top]) / 2
-    middles = chains.centres[slanting].view(float).reshape(-1, 2)
-    distances, nearest = KDTree(middles).query(centres)
-    step, size = steps[slanting[nearest]], np.maximum(right - left, top - bottom)
-    near = (distances < 2 * size) & (abs(step) > 1.5 * size)
-    return singles[near], np.angle(step[near])
+    octaves = np.ceil(np.log2(np.hypot(right - left, top - bottom) + encoding.TINY))
+    steps = np.diff(chains.segments).ravel()
+    slanting = abs(np.sin(2 * np.angle(steps))) > 0.1
+    steps, middles = steps[slanting], chains.segments[slanting].mean(1).view(float).reshape(-1, 2)
+    angles = np.full(len(singles), np.nan)
+    for octave in np.unique(octaves):  # Only a line that is longer than the piece will do.
+        long, own = abs(steps) > 2**octave, np.flatnonzero(octaves == octave)
+        distances, nearest = KDTree(middles[long]).query(centres[own])
+        near = distances < 1.5 * 2**octave
+        angles[own[near]] = np.angle(steps[long][nearest[near]])
+    return singles[~np.isnan(angles)], angles[~np.isnan(angles)]
 
 
 def _reach(chains: Chains, pieces: Pieces) -> Array:
@@ -151,10 +153,21 @@ def _fit(boxes: tuple[Array, ...], owners: Array, coarse: Array) -> Array:
     return np.where(abs(angles - square) < doubt, square, angles)
 
 
-def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[Baseline]:
+def _ranked(chains: Chains, pieces: Pieces, rows: Rows) -> list[Baseline]:
+    """Judge the rows, a block at a time to bound the memory, and return the good ones in order."""
+    edges = np.searchsorted(rows.owners, np.unique(rows.owners[::JUDGED])).tolist()
+    scored = []
+    for start, stop in pairwise([*edges, len(rows.owners)]):
+        owners = rows.owners[start:stop]
+        block = Rows(
+            rows.pieces[start:stop], owners - owners[0], rows.angles[owners[0] : owners[-1] + 1]
+        )
+        scored += _judge(chains, pieces, block)
+    return [line for _, line in sorted(scored, key=lambda entry: -entry[0])]
+
+
+def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[tuple[float, Baseline]]:
     """Measure each row, and ask the network which case its tallest pieces are."""
-    if not len(rows.pieces):
-        return []
     members, of_piece = pieces.take(rows.pieces)
     segments, of_chain = chains.take(members)
     glyphs, owners, turns = of_piece[of_chain], rows.owners, np.exp(1j * rows.angles)
@@ -187,8 +200,9 @@ def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[Baseline]:
     origins, units = (begin + 1j * base) * turns[index], height * turns[index]
     lengths, counts = (end - begin) / height, counts[index]
     inks = np.split(members, firsts(owners[of_piece])[1:])
-    return [
-        Baseline(complex(origins[i]), complex(units[i]), float(lengths[i]), inks[index[i]])
-        for i in np.argsort(-scores * counts / (counts + 1), kind="stable")
-        if lengths[i] < 3 * counts[i]  # Flat ink has no height to go by.
-    ]
+    merits = (scores * counts / (counts + 1)).tolist()
+    guesses = map(
+        Baseline, origins.tolist(), units.tolist(), lengths.tolist(), (inks[i] for i in index)
+    )
+    flat = lengths > 3 * counts  # Such ink has no height to go by.
+    return [*compress(zip(merits, guesses, strict=True), ~flat)]

@@ -11,6 +11,7 @@ from fastnet.reading.lettering.paths import LineArt
 from fastnet.reading.lettering.ragged import Array, bounds, firsts, spans
 
 SNAP = 1e-6  # Points closer than this share of the page are one. PDFium's floats have 7 digits.
+SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -85,14 +86,15 @@ def join(art: LineArt, page_size: float) -> Chains | None:
     )
 
 
-def _distinct(edges: Array) -> Array:
-    keys = np.unique(edges[:, 0] << 32 | edges[:, 1], return_counts=True)[0]  # Sorts; no hashing.
-    return np.column_stack(np.divmod(keys, 2**32))
+def _tally(edges: Array) -> tuple[Array, Array]:
+    """Return each edge once, whichever way it runs, and how often it occurs."""
+    keys, counts = np.unique(edges.min(1) << 32 | edges.max(1), return_counts=True)
+    return np.column_stack(np.divmod(keys, 2**32)), counts
 
 
 def _strokes(edges: Array) -> Array:
     """Return each stroke once. One of no length is a dot, unless it lies on another."""
-    edges = _distinct(np.sort(edges))
+    edges = _tally(edges)[0]
     long = edges[:, 0] != edges[:, 1]
     return edges[long | ~np.isin(edges[:, 0], edges[long])]
 
@@ -103,18 +105,21 @@ def _rims(edges: Array, polygons: Array, points: Array, pens: Array, snap: float
     edges, polygons = edges[long], polygons[long]
     if not len(edges):
         return edges
-    start, end = points[edges].T
-    areas = np.bincount(polygons, (start.conj() * end).imag)[polygons]
-    edges = np.where(areas[:, None] < 0, edges[:, ::-1], edges)
-    tile = np.bincount(polygons)[polygons] <= 4
+    # A polygon that is drawn twice has the same sum of scrambled edges both times.
+    scrambled = (edges.min(1) << 32 | edges.max(1)).astype(np.uint64) * SCRAMBLER
+    scrambled = (scrambled ^ scrambled >> 29) * SCRAMBLER
+    starts = firsts(polygons)
+    kept = np.unique(np.add.reduceat(scrambled, starts), return_index=True)[1]
+    counts = np.diff(starts, append=len(edges))[kept]
+    index, owners = spans(starts[kept], counts)
+    edges, tile = edges[index], counts[owners] <= 4
     tiles = _split(_unshared(edges[tile]), points, pens, snap)
     return _unshared(np.vstack([edges[~tile], tiles]))
 
 
 def _unshared(edges: Array) -> Array:
-    """When all polygons run anticlockwise, an edge that two share runs both ways."""
-    edges = _distinct(edges)
-    return edges[~np.isin(edges[:, 0] << 32 | edges[:, 1], edges[:, 1] << 32 | edges[:, 0])]
+    edges, counts = _tally(edges)
+    return edges[counts % 2 == 1]
 
 
 def _split(edges: Array, points: Array, pens: Array, snap: float) -> Array:

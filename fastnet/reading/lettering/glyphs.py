@@ -14,7 +14,7 @@ from fastnet.reading.lettering.ragged import Array, bounds
 
 MOST_PARTS, MOST_BLOBS = 12, 4
 SCRAPS = ~networks.ALPHANUMERIC & ~networks.among("()[]{}")  # Brackets often graze a frame.
-IN_PIECES = networks.among("ij:;=%!?±0")
+IN_PIECES = networks.among("ij:;=%!?±0Kk")
 ONE_GLYPH = 0.97  # Touching ink that is wider than this may be two glyphs.
 # Costs, in the units of a log probability.
 PER_GLYPH = 0.3
@@ -74,18 +74,18 @@ def cut(
     chances, confidence = networks.classify(
         encoding.shapes(segments, owners), right - left, bottom, top
     )
-    boxes = np.column_stack([left, bottom, right, top]).tolist()
-    sure, worth = confidence.tolist(), networks.worth(chances, confidence).tolist()
-    labels = chances.argmax(1).tolist()
+    sure, labels = confidence.tolist(), chances.argmax(1).tolist()
+    boxes = (edge.tolist() for edge in (left, bottom, right, top))
+    worth = networks.worth(chances, confidence).tolist()
+    fields = [*zip(groups, *boxes, chances, labels, sure, worth, strict=True)]
 
     first = 0
     for band, row, some in zip(bands, parts, options, strict=True):
         own = slice(first, first + len(some))
-        path = [first + step for step in _best_path(row, some, sure[own], labels[own])]
-        yield (
-            band.line,
-            [Glyph(groups[i], *boxes[i], chances[i], labels[i], sure[i], worth[i]) for i in path],
-        )
+        path = _best_path(row, some, sure[own], labels[own])
+        glyphs = (Glyph._make(fields[first + step]) for step in path)
+        # A copy, or each glyph would keep the chances of all the rejected options alive.
+        yield band.line, [glyph._replace(chances=glyph.chances.copy()) for glyph in glyphs]
         first += len(some)
 
 

@@ -4,12 +4,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fastnet.reading.lettering.chains import Chains, by_pen
-from fastnet.reading.lettering.ragged import Array, spans
+from fastnet.reading.lettering.ragged import Array, firsts, spans
 
-MOST_CHAINS, MOST_SEGMENTS = 40, 1000  # More than any glyph, or any chain of one, has.
+MOST_CHAINS, MOST_SEGMENTS = 40, 1500  # More than any glyph has.
+MOST_COMPARISONS = 4000  # Of segments, for one pair of chains. Strokes that touch need far fewer.
 TOUCH = 0.02  # The gap that still counts as touching, as a share of the larger chain.
 JUMP = 1.5  # A chain this much larger than the piece it touches may be one of the drawing's lines.
-BLOCK = 2000
+BLOCK = 200_000  # Comparisons at a time.
 
 
 def neighbours(centres: Array, pens: Array, sizes: Array, count: int) -> tuple[Array, Array]:
@@ -32,11 +33,11 @@ def contacts(chains: Chains) -> Array:
     halves = chains.extents.view(float).reshape(-1, 2) / 2
     slack = TOUCH * sizes[large] * ~chains.solid[large]
     near = (apart <= halves[small] + halves[large] + slack[:, None]).all(1)
-    near &= np.maximum(chains.counts[small], chains.counts[large]) <= MOST_SEGMENTS
     linked = (apart + halves[small] < halves[large]).all(1) & near
     linked &= chains.closed[small] & chains.closed[large] & (sizes[large] < 6 * sizes[small])
-    unsure = np.flatnonzero(near & ~linked)
-    for block in np.split(unsure, range(BLOCK, len(unsure), BLOCK)):
+    work = chains.counts[small] * chains.counts[large]
+    unsure = np.flatnonzero(near & ~linked & (work <= MOST_COMPARISONS))
+    for block in np.split(unsure, firsts(np.cumsum(work[unsure]) // BLOCK)[1:]):
         linked[block[_touching(chains, small[block], large[block], slack[block])]] = True
     return np.column_stack([small, large])[linked]
 
@@ -77,10 +78,15 @@ def adjacency(chains: Chains, links: Array) -> list[list[int]]:
 
 
 class Pieces:
-    """Sets of touching chains. They may nest: a letter, and that letter with the line it touches."""
+    """Sets of touching chains. They may nest: a letter, and the same with a line it touches."""
 
     def __init__(self, chains: Chains, links: Array) -> None:
-        found = [piece for piece in _grow(chains, links) if len(piece) <= MOST_CHAINS]
+        counts = chains.counts.tolist()
+        found = [
+            piece
+            for piece in _grow(chains, links)
+            if len(piece) <= MOST_CHAINS and sum(counts[chain] for chain in piece) <= MOST_SEGMENTS
+        ]
         self.counts = np.array([len(piece) for piece in found], int)
         self.starts = np.cumsum(self.counts) - self.counts
         self.chains = np.array([chain for piece in found for chain in piece], int)

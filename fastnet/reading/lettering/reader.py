@@ -108,16 +108,39 @@ def _open(path: Path) -> pdfium.PdfDocument:
 def _has_broken_stream(data: bytes) -> bool:
     """Look for corrupt compressed data. PDFium would draw a page up to the fault, in silence."""
     for match in DEFLATED.finditer(data):
-        end, inflater = data.find(b"endstream", match.end()), zlib.decompressobj()
-        packed = data[match.end() : end]
+        packed = data[match.end() : data.find(b"endstream", match.end())]
         try:
-            for start in range(0, len(packed), 4096):
-                inflater.decompress(packed[start : start + 4096])
+            # Some writers omit the closing checksum, so the bare stream has a second chance.
+            if not _inflates(packed, zlib.MAX_WBITS) and not _inflates(packed[2:], -zlib.MAX_WBITS):
+                return True
         except zlib.error:
             return True
-        if not inflater.eof:
-            return True
     return False
+
+
+def _inflates(packed: bytes, window: int) -> bool:
+    inflater = zlib.decompressobj(window)
+    for start in range(0, len(packed), 4096):
+        inflater.decompress(packed[start : start + 4096])
+    return inflater.eof
+
+
+def _showing(page: pdfium.PdfPage, strings: list[Found]) -> list[Found]:
+    """Drop strings that leave no mark: on a hidden layer, clipped away, or painted over."""
+    if not strings:
+        return strings
+    width, height = page.get_size()
+    scale = 1000 / max(width, height)
+    grey = page.render(scale, grayscale=True, draw_annots=False).to_numpy()
+
+    def shows(found: Found) -> bool:
+        left, top, right, bottom = (
+            max(int(edge * scale), 0) for edge in found.on_page(0, height).box
+        )
+        patch = grey[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2]
+        return bool(patch.size) and patch.min() < patch.max()
+
+    return [*filter(shows, strings)]
 
 
 def _pages(
@@ -138,6 +161,7 @@ def _pages(
             found = recognise(contents.line_art(), abs(contents.view.size))
             if raw.FPDF_PAGEOBJ_TEXT in contents.kinds:
                 found += visible_text(page, contents.view)
+            found = _showing(page, found)
             if not found and raw.FPDF_PAGEOBJ_IMAGE in contents.kinds:
                 scans.append(number)
             elif not contents.kinds:

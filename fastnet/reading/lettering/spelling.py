@@ -1,8 +1,9 @@
 """Settle lookalikes, such as 0 and O, by their neighbours. There is no dictionary."""
 
+import re
 import string
 from collections import defaultdict
-from collections.abc import Iterator
+from statistics import median
 
 import numpy as np
 
@@ -13,10 +14,26 @@ from fastnet.reading.lettering.networks import ALIKE, among
 from fastnet.reading.lettering.ragged import Array
 from fastnet.reading.lettering.words import Line
 
-# The states are a digit, a first capital, a later capital, a small letter and a diameter sign.
-STATES = np.array(
-    [among(s) for s in (string.digits, *[string.ascii_uppercase] * 2, string.ascii_lowercase, "Ø")]
+DIGITS, CAPITALS, SMALL = map(
+    among, [string.digits, string.ascii_uppercase, string.ascii_lowercase]
 )
+RINGS, BARS, BARE_BARS = among("0O"), among("1lI"), among("lI")
+STROKES, SLASH, STEMMED = among("lI|/"), among("/"), among("BDEFHLPRTUbdhkmnpru")
+VOWELS, CAPITAL_I, SMALL_L = among("aeiouy"), ALPHABET.index("I"), ALPHABET.index("l")
+# In a new font the network can be sure, and wrong, about a lookalike. Height settles most cases.
+DOUBT = 0.001 * ALIKE + 0.01 * np.outer(BARS, BARS) + 0.02 * np.outer(RINGS, RINGS)
+
+KINDS = {"9": DIGITS, "A": CAPITALS, "a": SMALL}
+KIND_OF = np.select([RINGS | BARS, *KINDS.values(), among(".,")], ["?", *KINDS, "."], "-").tolist()
+# The kinds before and after a doubtful glyph that tell its own. ^ and $ are the word's ends.
+TELLING = {
+    **dict.fromkeys(["99", "9$", "9.", "9-", "-9", "^9"], "9"),
+    **dict.fromkeys(["AA", "^A", "-A"], "A"),
+    "aa": "a",
+}
+
+# The states are a digit, a first capital, a later capital, a small letter and a diameter sign.
+STATES = np.array([DIGITS, CAPITALS, CAPITALS, SMALL, among("Ø")])
 OPENING = np.array([0.3, 0.45, 0, 0.22, 0.03])
 FOLLOWING = np.array(
     [
@@ -27,28 +44,13 @@ FOLLOWING = np.array(
         [0.95, 0.01, 0.00, 0.01, 0.001],
     ]
 )
-AFTER_A_MARK = 0.5 * FOLLOWING + 0.5 * OPENING
-AFTER_A_MARK[1, 0] = 0.05  # O.5 is seldom meant.
-VOWELS, SMALL = among("aeiouy"), among(string.ascii_lowercase)
-CAPITAL_I, SMALL_L, SLASH = map(ALPHABET.index, "Il/")
-BARS, RINGS = among("1lI"), among("0O")
-DOUBTFUL = BARS | RINGS
-KINDS = {"9": STATES[0], "A": STATES[1], "a": STATES[3]}
-KIND_OF = np.select([DOUBTFUL, *KINDS.values(), among(".,")], ["?", *KINDS, "."], "-").tolist()
-# The kinds before and after a doubtful glyph that settle its own. ^ and $ are the word's ends.
-CLEAR = {
-    **dict.fromkeys(["99", "9$", "9.", "9-", ".9", "-9", "^9"], "9"),
-    **dict.fromkeys(["AA", "^A", "-A"], "A"),
-    "aa": "a",
-}
-# In a new font the network can be sure, and wrong, about a lookalike. Height settles most cases.
-DOUBT = 0.001 * ALIKE + 0.01 * np.outer(BARS, BARS) + 0.02 * np.outer(RINGS, RINGS)
+AFTER_A_MARK = (FOLLOWING + OPENING) / 2
 
 
 def spell(chains: Chains, lines: list[Line]) -> list[list[str]]:
     """Return each line's words.
 
-    A page repeats its glyphs exactly. So each ring or bar whose neighbours leave no doubt casts a
+    A page repeats its glyphs exactly. So each ring or bar whose neighbours tell what it is casts a
     vote for all of its shape: ``DOWN`` tells us about ``TO``.
     """
 
@@ -57,56 +59,71 @@ def spell(chains: Chains, lines: list[Line]) -> list[list[str]]:
         return int(chains.counts[glyph.chains].sum()), round(100 * aspect)
 
     votes: defaultdict[tuple[int, int], Array] = defaultdict(lambda: np.zeros(len(ALPHABET)))
-    for line in lines:
-        for word in line.words:
-            for glyph, kind in _witnesses(word):
-                segments, aspect = form(glyph)
+    hints = [[_hints(word) for word in line.words] for line in lines]
+    for line, some in zip(lines, hints, strict=True):
+        for word, hint in zip(line.words, some, strict=True):
+            for place, kind in hint.items():
+                segments, aspect = form(word[place])
                 for near in range(aspect - 2, aspect + 3):
-                    votes[segments, near] += KINDS[kind]
+                    votes[segments, near] += kind
 
-    def text(line: Line, word: list[Glyph]) -> str:
+    def text(line: Line, word: list[Glyph], hint: dict[int, Array]) -> str:
         chances = _chances(chains, line, word)
-        for row, glyph in zip(chances, word, strict=True):
-            if DOUBTFUL[glyph.label]:
+        for place, glyph in enumerate(word):
+            if RINGS[glyph.label] or BARS[glyph.label]:
                 count = votes[form(glyph)]
                 # A few votes are enough to count: a font may draw I and l alike.
-                row *= np.clip((5 * count + 1) / (count.max() + 1), 0.08, 1)
+                chances[place] *= np.clip((5 * count + 1) / (count.max() + 1), 0.08, 1)
+                chances[place] *= 1 + 2 * hint.get(place, 0)
         return "".join(ALPHABET[label] for label in _likeliest(chances))
 
-    return [[text(line, word) for word in line.words] for line in lines]
+    return [
+        [text(line, *pair) for pair in zip(line.words, some, strict=True)]
+        for line, some in zip(lines, hints, strict=True)
+    ]
 
 
-def _witnesses(word: list[Glyph]) -> Iterator[tuple[Glyph, str]]:
-    """Yield the rings and bars whose neighbours are all digits, all capitals or all small."""
-    kinds = ["^", *(KIND_OF[glyph.label] for glyph in word), "$"]
-    for index, glyph in enumerate(word, 1):
-        if kinds[index] == "?":
-            before = next(kind for kind in kinds[index - 1 :: -1] if kind != "?")
-            after = next(kind for kind in kinds[index + 1 :] if kind != "?")
-            if kind := CLEAR.get(before + after):
-                yield glyph, kind
+def _hints(word: list[Glyph]) -> dict[int, Array]:
+    """Return, for each ring or bar whose neighbours agree, the characters of their kind."""
+    # A 1 that has a flag leaves no doubt, and a decimal point is as good as a digit.
+    kinds = "".join("9" if glyph.chances[1] > 0.98 else KIND_OF[glyph.label] for glyph in word)
+    kinds = re.sub(r"(?<=[?9])\.(?=[?9])", "9", f"^{kinds}$")
+    return {
+        place - 1: KINDS[kind]
+        for run in re.finditer(r"\?+", kinds)
+        if (kind := TELLING.get(kinds[run.start() - 1] + kinds[run.end()]))
+        for place in range(*run.span())
+    }
 
 
 def _lean(chains: Chains, line: Line, glyph: Glyph) -> float:
     """Return the slope, from upright, of a glyph's tallest segment."""
     steps = np.diff(chains.take(np.array(glyph.chains))[0]).ravel() / line.baseline.unit
     step = steps[abs(steps.imag).argmax()]
-    return step.real / step.imag if step.imag else np.inf
+    return step.real / step.imag if step.imag else 0
 
 
 def _chances(chains: Chains, line: Line, word: list[Glyph]) -> Array:
+    """Correct the network's chances where a glyph by itself cannot tell."""
     chances = np.array([glyph.chances + DOUBT[glyph.label] for glyph in word])
     for row, glyph in zip(chances, word, strict=True):
         if RINGS[glyph.label] and len(glyph.chains) < 3 and chains.closed[glyph.chains].all():
-            row[RINGS] += 0.25  # With no slash or dot, only the width tells, and fonts differ.
-        if glyph.label in (CAPITAL_I, SMALL_L) and chains.counts[glyph.chains].sum() in (1, 4):
-            row[[CAPITAL_I, SMALL_L]] += 0.5  # A bare stroke or rectangle may be either.
-        # A leaning bar is a letter only in italics, where other letters lean with it.
-        if glyph.label in (CAPITAL_I, SMALL_L) and 0.17 < (lean := _lean(chains, line, glyph)) < 1:
-            others = (g for g in line.glyphs if g.label not in (CAPITAL_I, SMALL_L, SLASH))
-            if not any(abs(_lean(chains, line, other) - lean) < 0.04 for other in others):
-                row[:] = ALIKE[SLASH]
-    if len(word) > 1 and SMALL[word[1].label]:  # An opening bar: "line", but "Inch".
+            row[RINGS] += 0.3  # With no slash or dot, only the width tells, and fonts differ.
+        if BARE_BARS[glyph.label] and chains.counts[glyph.chains].sum() in (1, 4):
+            row[BARE_BARS] += 0.5
+        if STROKES[glyph.label] and (lean := _lean(chains, line, glyph)) > 0.17:
+            # A leaning stroke is a letter only in italics, where the stems lean with it.
+            stemmed = [other for other in line.glyphs if STEMMED[other.label]][:5]
+            slant = median(_lean(chains, line, other) for other in stemmed) if stemmed else None
+            if slant is None:
+                row[SLASH] += 0.5
+            elif abs(lean - slant) > 0.06:
+                row[:] = SLASH
+            elif SLASH[glyph.label]:
+                row[:] = BARE_BARS
+    if len(word) > 1 and (
+        SMALL[word[1].label] or BARE_BARS[word[1].label]
+    ):  # An opening bar: "line", but "Inch" and "Ill".
         chances[0, CAPITAL_I if VOWELS[word[1].label] else SMALL_L] *= 0.2
     return chances
 
