@@ -16,8 +16,19 @@ FEATURELESS, SMALL_CAPITALS = among("OoIliXx"), among("cosuvwxz")
 
 
 def choose(chains: Chains, lines: list[Line]) -> list[Line]:
-    """Give each chain to the best word that wants it. The lines' words are used up."""
+    """Return the lines that win their ink and are credible as lettering."""
     lines = [line for line in lines if _letters(line.glyphs, 0.7)]
+    # A false reading may win ink and only then be found out, so the rest compete again.
+    credible = _credible(chains, _compete(chains, lines))
+    styles = {_style(chains, line) for line in credible}
+    near = {(pen, size + step) for pen, size in styles for step in (-1, 0, 1)}
+    lines = [line for line in lines if _style(chains, line) in near and _has_features(line)]
+    return _credible(chains, _compete(chains, lines))
+
+
+def _compete(chains: Chains, lines: list[Line]) -> list[Line]:
+    """Give each chain to the best word that wants it."""
+    lines = [Line(line.baseline, [word.copy() for word in line.words]) for line in lines]
     heading, evidence = _heading(lines), _evidence(chains, lines)
     ranked = []
     for line in lines:
@@ -25,6 +36,7 @@ def choose(chains: Chains, lines: list[Line]) -> list[Line]:
         around = sum(count for count in variety if count > 1)
         facing = math.cos(cmath.phase(line.baseline.unit) - heading)
         prior = 0.05 * math.tanh(20 * facing) + 0.04 * facing
+        prior += 0.05 * (abs(math.sin(2 * cmath.phase(line.baseline.unit))) < 0.01)  # Square.
         prior += 0.08 * math.tanh(evidence[_style(chains, line)] / 30)
         prior -= 0.1 * SMALL_CAPITALS[_letters(line.glyphs, 0)].all()  # Prefer SO to so.
         for word, own in zip(line.words, variety, strict=True):
@@ -39,13 +51,16 @@ def choose(chains: Chains, lines: list[Line]) -> list[Line]:
         word[:] = free if sum(glyph.confidence for glyph in free) > 0.5 * len(word) else []
         taken.update(chain for glyph in word for chain in glyph.chains)
 
-    lines = [part for line in lines for part in _surviving(line)]
+    return [part for line in lines for part in _surviving(line)]
+
+
+def _credible(chains: Chains, lines: list[Line]) -> list[Line]:
     evidence = _evidence(chains, lines)
-    return [
-        line
-        for line in lines
-        if evidence[_style(chains, line)] >= 2 and not FEATURELESS[_letters(line.glyphs, 0.7)].all()
-    ]
+    return [line for line in lines if evidence[_style(chains, line)] >= 2 and _has_features(line)]
+
+
+def _has_features(line: Line) -> bool:
+    return not FEATURELESS[_letters(line.glyphs, 0.7)].all()
 
 
 def _letters(glyphs: list[Glyph], confidence: float) -> list[int]:

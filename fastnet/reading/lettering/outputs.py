@@ -68,10 +68,8 @@ def annotated(page: pdfium.PdfPage, strings: list[Found], pages: int) -> Image.I
             whole = found.whole
             left, bottom, right, top = whole.box
             frame = whole._replace(box=(left - 0.15, bottom - 0.15, right + 0.15, top + 0.15))
-            pen.polygon(
-                [(p.real * scale, (view.size.imag - p.imag) * scale) for p in frame.corners],
-                outline=colour,
-            )
+            corners = [(p.real * scale, (view.size.imag - p.imag) * scale) for p in frame.corners]
+            pen.line([*corners, corners[0]], colour, 1 + int(abs(whole.unit) * scale / 40))
             if found.source == "line_art":
                 above = whole.origin + whole.unit * complex(left, top + 0.2)
                 _write(overlay, plain, Span(whole.text, above, whole.unit / 2, whole.box), colour)
