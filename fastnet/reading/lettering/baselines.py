@@ -190,8 +190,9 @@ def _judge(chains: Chains, pieces: Pieces, rows: Rows) -> list[tuple[float, Base
     for fit, (size, level) in zip(fits, CASES, strict=True):
         place = width * size, foot * size + level, head * size + level
         fit[:] = np.bincount(row, networks.worth(*networks.classify(shapes, *place))) / taken
+    least = np.where(counts > 1, 0.35, 0.6)  # A lone piece has nothing else in its favour.
     # Small letters may be read as capitals as well, as in "cos". Then both are proposed.
-    case, index = np.nonzero(fits > np.maximum(fits.max(0) - 0.12, 0.35))
+    case, index = np.nonzero(fits > np.maximum(fits.max(0) - 0.12, least))
     scores = fits[case, index] + 0.1 * (case == 0)
     height = height[index] / CASES[case, 0]
     base = base[index] - CASES[case, 1] * height

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator
-from ctypes import c_float, c_int, c_uint
+from ctypes import byref, c_float, c_int, c_uint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,26 +103,33 @@ class Contents:
         points, verbs, details, matrices = array("d"), bytearray(), array("d"), bytearray()
         x, y, width, filled, stroked = c_float(), c_float(), c_float(), c_int(), c_int()
         red, green, blue, alpha, matrix = c_uint(), c_uint(), c_uint(), c_uint(), raw.FS_MATRIX()
+        # ctypes would make each reference again on every call.
+        to_x, to_y, to_width, to_matrix = map(byref, (x, y, width, matrix))
+        to_mode, to_colour = (
+            (byref(filled), byref(stroked)),
+            [*map(byref, (red, green, blue, alpha))],
+        )
         get_segment, get_point = raw.FPDFPath_GetPathSegment, raw.FPDFPathSegment_GetPoint
         get_verb = raw.FPDFPathSegment_GetType
         for path, count, form in self._paths:
-            raw.FPDFPath_GetDrawMode(path, filled, stroked)
+            raw.FPDFPath_GetDrawMode(path, *to_mode)
             alpha.value, width.value = 0, -1
             if filled and (count > 2 or not stroked):
-                raw.FPDFPageObj_GetFillColor(path, red, green, blue, alpha)
+                raw.FPDFPageObj_GetFillColor(path, *to_colour)
             if stroked and not alpha:
-                raw.FPDFPageObj_GetStrokeColor(path, red, green, blue, alpha)
-                raw.FPDFPageObj_GetStrokeWidth(path, width)
+                raw.FPDFPageObj_GetStrokeColor(path, *to_colour)
+                raw.FPDFPageObj_GetStrokeWidth(path, to_width)
             if not alpha or not math.isfinite(width.value):
                 continue
-            raw.FPDFPageObj_GetMatrix(path, matrix)
+            raw.FPDFPageObj_GetMatrix(path, to_matrix)
             matrices += matrix
             colour = red.value << 16 | green.value << 8 | blue.value
-            details.extend((form, count, colour, width.value))
+            details.fromlist([form, count, colour, width.value])
             for index in range(count):
                 segment = get_segment(path, index)
-                get_point(segment, x, y)
-                points.extend((x.value, y.value))
+                get_point(segment, to_x, to_y)
+                points.append(x.value)
+                points.append(y.value)
                 verbs.append(get_verb(segment) if index else raw.FPDF_SEGMENT_MOVETO)
         return (
             np.frombuffer(points, complex),

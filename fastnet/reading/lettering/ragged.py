@@ -16,7 +16,9 @@ def spans(starts: Array, counts: Array) -> tuple[Array, Array]:
 
 def firsts(owners: Array) -> Array:
     """Return where each run of equal owners starts."""
-    return np.flatnonzero(np.diff(owners, prepend=-1))
+    starts = np.ones(len(owners), bool)
+    starts[1:] = owners[1:] != owners[:-1]
+    return starts.nonzero()[0]
 
 
 def bounds(segments: Array, owners: Array) -> tuple[Array, Array, Array, Array]:

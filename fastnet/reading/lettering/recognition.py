@@ -7,7 +7,7 @@ from fastnet.reading.lettering.bands import Gatherer
 from fastnet.reading.lettering.paths import LineArt
 from fastnet.reading.lettering.strings import Found, Span
 
-ROUNDS = 6  # The most readings that one piece of ink gets, in a row and again by itself.
+IN_ROWS, ALONE = 6, 3  # The most readings that one piece of ink gets.
 BATCH = 100  # Bands that are read at once.
 
 
@@ -21,8 +21,8 @@ def recognise(art: LineArt, page_size: float) -> list[Found]:
         return []
     gatherer, lines = Gatherer(ink), []
 
-    def read(guesses: list[baselines.Baseline]) -> None:
-        for _ in range(ROUNDS):
+    def read(guesses: list[baselines.Baseline], rounds: int) -> None:
+        for _ in range(rounds):
             bands, guesses = gatherer.round(guesses)
             fresh = [
                 line
@@ -34,8 +34,8 @@ def recognise(art: LineArt, page_size: float) -> list[Found]:
             guesses = [*truer.values(), *guesses]
             lines.extend(fresh)
 
-    read(baselines.in_rows(ink, candidates))
-    read(baselines.alone(ink, candidates, gatherer.settled))
+    read(baselines.in_rows(ink, candidates), IN_ROWS)
+    read(baselines.alone(ink, candidates, gatherer.settled), ALONE)
     chosen = choice.choose(ink, lines)
     return [*map(_found, chosen, spelling.spell(ink, chosen))]
 
