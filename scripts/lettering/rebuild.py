@@ -24,7 +24,9 @@ def train(
 def ship(name: str, net: fastnet.Network, held_out: tuple[Array, Array]) -> None:
     X, y = held_out
     print(f"{name}: {(net.predict(X) == y).mean():.2%} right in the tuning fonts")
-    net.save(HOME / f"{name}.safetensors")
+    bare = fastnet.Network(net.sizes)  # Without the optimizer's state, which would treble the file.
+    bare.parameters[:] = net.parameters
+    bare.save(HOME / f"{name}.safetensors")
 
 
 def main() -> None:

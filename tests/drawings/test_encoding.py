@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,11 @@ def test_a_lone_point_is_a_dot():
 def test_bad_glyphs_are_refused(glyph):
     with pytest.raises(ValueError, match="a glyph"):
         encode_glyph(glyph)
+
+
+def test_the_shipped_networks_are_small():
+    files = Path(networks.__file__).parent.glob("*.safetensors")
+    assert 0 < sum(file.stat().st_size for file in files) < 2e6
 
 
 def test_the_shipped_network_reads_the_public_encoding():
