@@ -46,6 +46,7 @@ def test_the_searchable_copy_looks_and_reads_the_same(drawing, tmp_path):
     before, copy = drawing.read_bytes(), tmp_path / "copy.pdf"
     strings = read_drawing(drawing, searchable=copy)
     assert drawing.read_bytes() == before
+    assert copy.read_bytes().startswith(before)
     assert np.array_equal(rendered(copy), rendered(drawing))
     assert read_drawing(copy) == strings
 

@@ -36,7 +36,8 @@ def _compete(chains: Chains, lines: list[Line]) -> list[Line]:
         around = sum(count for count in variety if count > 1)
         facing = math.cos(cmath.phase(line.baseline.unit) - heading)
         prior = 0.05 * math.tanh(20 * facing) + 0.04 * facing
-        prior += 0.05 * (abs(math.sin(2 * cmath.phase(line.baseline.unit))) < 0.01)  # Square.
+        askew = abs(math.sin(2 * cmath.phase(line.baseline.unit))) > 0.01
+        prior -= 0.05 * (askew and sum(variety) < 2)  # One glyph says little of its angle.
         prior += 0.08 * math.tanh(evidence[_style(chains, line)] / 30)
         prior -= 0.1 * SMALL_CAPITALS[_letters(line.glyphs, 0)].all()  # Prefer SO to so.
         for word, own in zip(line.words, variety, strict=True):

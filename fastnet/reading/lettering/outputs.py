@@ -3,9 +3,10 @@
 import cmath
 import math
 from ctypes import c_ubyte, c_ushort
+from functools import reduce
 
 import pypdfium2 as pdfium
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw
 from pypdfium2 import raw
 
 from fastnet.reading.lettering.paths import View
@@ -57,7 +58,9 @@ def annotated(page: pdfium.PdfPage, strings: list[Found], pages: int) -> Image.I
     view = View.of(page)
     pixels = min(PIXELS, MOST_PIXELS / pages)
     scale = min(math.sqrt(pixels / view.size.real / view.size.imag), 8000 / abs(view.size))
-    picture = page.render(scale, grayscale=True, draw_annots=False).to_pil()
+    # The darkest channel, so that yellow lettering does not vanish.
+    channels = page.render(scale, draw_annots=False).to_pil().split()
+    picture = reduce(ImageChops.darker, channels)
     picture = picture.point(lambda grey: 135 + grey * 120 // 255).convert("RGB")
     pen = ImageDraw.Draw(picture)
     with pdfium.PdfDocument.new() as document:

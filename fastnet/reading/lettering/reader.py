@@ -57,7 +57,8 @@ def read_drawing(
     """
     path = Path(path)
     _refuse_overwriting(path, annotate, searchable)
-    with PDFIUM, _open(path) as document, ExitStack() as files:
+    data = path.read_bytes()
+    with PDFIUM, _open(path, data) as document, ExitStack() as files:
         picture, copy = (
             None if out is None else files.enter_context(replacing(out))
             for out in (annotate, searchable)
@@ -72,7 +73,8 @@ def read_drawing(
         if picture:
             outputs.stacked(pictures).save(picture, "PNG", compress_level=3)
         if copy:
-            document.save(copy)
+            # Appending keeps the original's bytes, but PDFium ends a new /XRef stream wrongly.
+            document.save(copy, flags=0 if b"/XRef" in data else raw.FPDF_INCREMENTAL)
     return sorted(strings, key=lambda string: (string.page, string.box[1], string.box[0]))
 
 
@@ -85,8 +87,7 @@ def _refuse_overwriting(path: Path, *others: PathLike | None) -> None:
         raise ValueError(f"the picture and the searchable copy cannot both be {written[0]}")
 
 
-def _open(path: Path) -> pdfium.PdfDocument:
-    data = path.read_bytes()
+def _open(path: Path, data: bytes) -> pdfium.PdfDocument:
     if b"%PDF-" not in data[:1029]:
         raise DrawingError(f"{path} is {'not a PDF file' if data else 'empty'}")
     try:

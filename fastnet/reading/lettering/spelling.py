@@ -131,7 +131,7 @@ def _chances(chains: Chains, line: Line, word: list[Glyph]) -> Array:
 def _likeliest(chances: Array) -> Array:
     """Return the likeliest labels of a word, by Viterbi's algorithm."""
     labels = chances.argmax(1)
-    letters = np.flatnonzero(STATES.any(0)[labels])
+    letters = np.flatnonzero(STATES[:, labels].any(0))
     if len(letters):
         options = chances[letters, None] * STATES
         fits = options.max(2)
