@@ -11,7 +11,17 @@ from typing import Annotated, NoReturn
 import typer
 
 from fastnet import __version__
-from fastnet.cli import bench, evaluate, export, info, predict, reproduce, terminal, train
+from fastnet.cli import (
+    bench,
+    evaluate,
+    export,
+    info,
+    predict,
+    read_drawing,
+    reproduce,
+    terminal,
+    train,
+)
 from fastnet.options import OptionError
 
 COMMANDS: list[Callable[..., None]] = [
@@ -20,6 +30,7 @@ COMMANDS: list[Callable[..., None]] = [
     predict.predict,
     evaluate.evaluate,
     export.export,
+    read_drawing.read_drawing,
     bench.bench,
     info.info,
 ]
