@@ -122,7 +122,7 @@ def _output_and_loss(output: str | None, loss: str | None, units: int) -> tuple[
 def _float_type(dtype: DTypeLike) -> np.dtype[Any]:
     try:
         name = "" if dtype is None else np.dtype(dtype).name
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):  # NumPy parses some names as Python.
         name = ""
     if name not in ("float32", "float64"):
         raise options.OptionError(f"dtype must be 'float32' or 'float64'; got {dtype!r}")

@@ -13,8 +13,6 @@ from fastnet.network import Network
 if TYPE_CHECKING:
     from fastnet.report import Study
 
-MOST_DOTS = 5000
-
 
 def study(
     network: Network,
@@ -49,10 +47,7 @@ def classifier(
 def regression(
     path: Path, truth: Array, predicted: Array, title: str, settings: Mapping[str, object]
 ) -> None:
-    from matplotlib.style import context
-
-    from fastnet import files
-    from fastnet.report import page, style
+    from fastnet.report.regression import write_regression_page
 
     found = scores.regression(truth, predicted)
     facts = {
@@ -60,39 +55,5 @@ def regression(
         "root mean square error": f"{found['rmse']:.5g}",
         "mean absolute error": f"{found['mae']:.5g}",
     }
-    some = np.random.default_rng(0).permutation(len(truth))[:MOST_DOTS]
-
-    def dots(ax: Any) -> None:
-        ax = style.axes(ax)
-        ax.scatter(truth[some], predicted[some], 9, style.BLUE, alpha=0.5, lw=0, rasterized=True)
-        ax.axline((truth.mean(), truth.mean()), slope=1, color=style.ORANGE, linewidth=1)
-        ax.set(xlabel="Truth", ylabel="Prediction")
-
-    def errors(ax: Any) -> None:
-        ax = style.axes(ax)
-        ax.hist(predicted - truth, min(50, 5 + len(truth) // 10), color=style.BLUE)
-        ax.axvline(0, color=style.ORANGE, linewidth=1)
-        ax.set(xlabel="Prediction minus truth", ylabel="Rows")
-
-    pictures = [
-        ("Predictions", dots, f"Each of {len(some):,} dots is a row. On the line, it is right."),
-        ("Errors", errors, "Right of the line, the prediction is too high."),
-    ]
-    with terminal.status("Drawing the report"), context(["default", page.SVG_STYLE]):
-        panels = [
-            page._panel(name, f'<img alt="{name}" src="{page._svg(draw)}">', caption)
-            for name, draw, caption in pictures
-        ]
-    text = page.PAGE.format(
-        title=page._text(title),
-        css=page._asset("page.css"),
-        facts=page._definitions(facts),
-        panels="\n".join(panels),
-        settings=page._definitions(settings),
-        table="",
-        notes="",
-        script="",
-        hash="47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=",  # The SHA-256 of that script.
-    )
-    with files.replacing(path) as file:
-        file.write(text.encode())
+    with terminal.status("Drawing the report"):
+        write_regression_page(path, truth, predicted, title, facts, settings)

@@ -1,62 +1,17 @@
-"""One HTML file with every picture, which needs nothing else to open."""
+"""A classifier's page: every picture, with its caption."""
 
-import base64
-import hashlib
 import html
-import io
 import json
 import os
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from importlib import resources
 
-import matplotlib.style
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from fastnet import files
-from fastnet.report import confusion, curves, experiments, galleries, style, units
+from fastnet.report import confusion, curves, experiments, galleries, markup, style, units
 from fastnet.report.study import Study
-from fastnet.text import printable
 
-# The browser sets the pictures' text, so it can show any script.
-SVG_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "fastnet",
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-}
-RASTER_DPI = 200
-
-PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; img-src data:; style-src 'unsafe-inline';
-    script-src 'sha256-{hash}'">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>{css}</style>
-</head>
-<body>
-<header>
-<p class="kicker">fastnet report</p>
-<h1>{title}</h1>
-{table}
-{notes}
-<dl class="facts">{facts}</dl>
-</header>
-<main>
-{panels}
-<section><h2>Settings</h2><dl class="settings">{settings}</dl></section>
-</main>
-<script>{script}</script>
-</body>
-</html>
-"""
 PLAYER = """<div id="movie" data-movie="{data}">
 <canvas role="img" aria-label="The confusion matrix, step by step"></canvas>
 <div class="controls"><button type="button">Play</button>
@@ -90,29 +45,15 @@ def write_page(
     marks : mapping, optional
         For `accuracy_by_size`.
     """
-    network, script = study.network, _asset("movie.js")
+    network = study.network
     facts = {
         f"correct, of {len(study.y):,} held-out rows": f"{study.accuracy():.2%}",
         "layers": "-".join(map(str, network.sizes)),
         "parameters": f"{len(network.parameters):,}",
     }
     own = {"Activation": network.activation, "Output": network.output, "Loss": network.loss}
-    with matplotlib.style.context(["default", SVG_STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        panels = "\n".join(_panels(study, train, marks))
-    page = PAGE.format(
-        title=_text(title),
-        css=_asset("page.css"),
-        table=_table(table),
-        notes="".join(f"<p>{_text(note)}</p>" for note in notes),
-        facts=_definitions(facts),
-        panels=panels,
-        settings=_definitions({**own, **(settings or {})}),
-        script=script,
-        hash=_base64(hashlib.sha256(script.encode()).digest()),
-    )
-    with files.replacing(path) as file:
-        file.write(page.encode())
+    panels = _panels(study, train, marks)
+    markup.write(path, title, facts, panels, {**own, **(settings or {})}, table, notes)
 
 
 def _panels(
@@ -132,7 +73,7 @@ def _panels(
         return some if study.class_count > limit else ""
 
     def picture(title: str, draw: Callable[..., object], caption: str) -> str:
-        return _panel(title, f'<img alt="{title}" src="{_svg(partial(draw, study))}">', caption)
+        return markup.picture(title, partial(draw, study), caption)
 
     if study.recorder.looks:
         yield picture(
@@ -141,7 +82,7 @@ def _panels(
             f"Accuracy on {watched}. The easiest class is blue, the hardest is orange, and the "
             "others are grey.",
         )
-        yield _panel(
+        yield markup.panel(
             "The first steps",
             PLAYER.format(data=html.escape(json.dumps(_movie(study)))),
             "Each square's area counts the rows of one class that were taken for another. As the "
@@ -204,42 +145,6 @@ def _movie(study: Study) -> dict[str, object]:
         "ruled": len(shown) <= confusion.MOST_RULED,
         "ticks": [[place, style.shortened(name)] for place, name in ticks.items()],
         "captions": [f"Step {s} · {a:.0%}" for s, a in zip(steps, accuracies, strict=True)],
-        "sides": _base64(np.ceil(255 * sides).astype(np.uint8).tobytes()),
+        "sides": markup.as_base64(np.ceil(255 * sides).astype(np.uint8).tobytes()),
         "interval": confusion.FRAME_MILLISECONDS,
     }
-
-
-def _svg(draw: Callable[..., object]) -> str:
-    figure, file = Figure(style.SIZE, layout="constrained"), io.BytesIO()
-    draw(figure.add_subplot())
-    figure.savefig(file, format="svg", dpi=RASTER_DPI, metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{_base64(file.getvalue())}"
-
-
-def _panel(title: str, content: str, caption: str) -> str:
-    return f"<section><h2>{title}</h2><p>{caption}</p>\n{content}</section>"
-
-
-def _table(rows: Sequence[Sequence[object]]) -> str:
-    lines = [
-        "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in row)
-        for index, row in enumerate(rows)
-        for tag in ["td" if index else "th"]
-    ]
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>" if rows else ""
-
-
-def _definitions(terms: Mapping[str, object]) -> str:
-    return "".join(f"<div><dt>{_text(k)}</dt><dd>{_text(v)}</dd></div>" for k, v in terms.items())
-
-
-def _text(value: object) -> str:
-    return html.escape(printable(str(value)))
-
-
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
-
-
-def _asset(name: str) -> str:
-    return resources.files("fastnet.report").joinpath(name).read_text("utf-8")
