@@ -11,12 +11,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from fastnet import __version__
-from fastnet.cli import bench, info, reproduce, terminal, train
+from fastnet.cli import bench, info, read_digits, reproduce, terminal, train
 from fastnet.options import OptionError
 
 COMMANDS: list[Callable[..., None]] = [
     train.train,
     reproduce.reproduce,
+    read_digits.read_digits,
     bench.bench,
     info.info,
 ]

@@ -1,0 +1,110 @@
+"""Join the pieces of a digit, and part digits that touch. The network arbitrates both."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from fastnet.reading.digits.marks import Judge, Mark
+from fastnet.reading.digits.writing import Writing, size_doubt
+
+EACH = 0.5  # The cost of one more mark, in nats: of two equal readings, the simpler wins.
+UNREAD = 3.0  # The cost of leaving a digit's worth of ink unexplained.
+WIDEST_GAP = 0.35  # Between pieces of a digit, as a share of its height.
+CUT_SPACING, CUT_SLANTS = 0.1, (0, 0.3, -0.15)
+MOST_TOUCHING = 12
+
+
+def cost(mark: Mark, writing: Writing) -> float:
+    """Return how badly a mark serves as one digit, or else as a stray mark."""
+    as_digit = size_doubt(mark, writing) - math.log(mark.chances.max() + 1e-9)
+    extent = max(mark.width, mark.height) / writing.height
+    return EACH + min(as_digit, UNREAD * min(2 * extent, max(extent, 1)))
+
+
+def join_pieces(marks: list[Mark], writing: Writing, judge: Judge) -> list[Mark]:
+    fresh = marks
+    while fresh:
+        pairs = _neighbours(fresh, marks, writing)
+        unions = [first.joined(second) for first, second, _ in pairs]
+        judge(unions)
+        gains = [
+            cost(first, writing) + cost(second, writing) - cost(union, writing) - toll
+            for (first, second, toll), union in zip(pairs, unions, strict=True)
+        ]
+        used: set[Mark] = set()
+        fresh = []
+        for index in np.argsort(gains)[::-1]:
+            if gains[index] > 0 and used.isdisjoint(pairs[index][:2]):
+                used.update(pairs[index][:2])
+                fresh.append(unions[index])
+        marks = [mark for mark in marks if mark not in used] + fresh
+    return marks
+
+
+def _neighbours(
+    some: list[Mark], marks: list[Mark], writing: Writing
+) -> list[tuple[Mark, Mark, float]]:
+    """Return the pairs that might be one digit, each with the cost of bridging its gap."""
+    boxes = np.array([mark.box for mark in marks]).T.copy()
+    pairs, seen = [], set()
+    for mark in some:
+        seen.add(mark)
+        size = max(writing.height, mark.height)
+        left, top, right, bottom = np.add(mark.box, WIDEST_GAP * size * np.array([-1, -1, 1, 1]))
+        near = (boxes[0] < right) & (boxes[1] < bottom) & (boxes[2] > left) & (boxes[3] > top)
+        for other in (marks[index] for index in np.flatnonzero(near)):
+            if other in seen:
+                continue
+            width, height = np.ptp(np.reshape([mark.box, other.box], (4, 2)), axis=0)
+            if width > 1.5 * height + 0.2 * size or height > 2.2 * max(size, other.height):
+                continue
+            offsets = mark.outline[:, None] - other.outline
+            gap = math.sqrt(np.square(offsets).sum(axis=2).min()) / max(size, height)
+            if gap < WIDEST_GAP:
+                # Whole digits stand side by side, so that is weak evidence of being one.
+                overlap = (mark.width + other.width - width) / min(mark.width, other.width)
+                abreast = overlap < 0.3 and min(mark.height, other.height) > 0.7 * height
+                pairs.append((mark, other, 6 * gap + (EACH if abreast else 0)))
+    return pairs
+
+
+def part_touching(mark: Mark, writing: Writing, judge: Judge) -> list[Mark]:
+    """Return the digits that a mark is best read as: usually, itself."""
+    shape = mark.width / mark.height
+    is_clear = mark.chances.max() > (0.8 if shape < 1.2 else 0.97)
+    if is_clear or not 0.55 < shape < MOST_TOUCHING or size_doubt(mark, writing) > 2:
+        return [mark]
+    readings = [_best_cuts(mark, slant, writing, judge) for slant in CUT_SLANTS]
+    return min([(cost(mark, writing), [mark]), *readings], key=lambda reading: reading[0])[1]
+
+
+def _best_cuts(
+    mark: Mark, slant: float, writing: Writing, judge: Judge
+) -> tuple[float, list[Mark]]:
+    """Find the cheapest path from left to right through parallel cuts."""
+    y, x = np.ogrid[: mark.height, : mark.width]
+    across = x + np.round(slant * y).astype(int)
+    across -= across[mark.ink > 0].min()
+    crossed = np.bincount(across[mark.ink > 0]) / mark.pen  # The strokes that each cut severs.
+    size = min(mark.height, 1.3 * writing.height)
+    spacing = max(1, round(CUT_SPACING * size))
+    starts = range(spacing, len(crossed) - spacing, spacing)
+    cuts = [0, *(start + crossed[start : start + spacing].argmin() for start in starts)]
+    cuts = [cut for cut in cuts if cut == 0 or crossed[cut] < 4] + [len(crossed)]
+    parts = {
+        (start, end): part
+        for start, end in combinations(cuts, 2)
+        if 0.12 * size < end - start < 1.3 * size
+        and (part := mark.part((across >= start) & (across < end)))
+        and part.height > 0.5 * size
+    }
+    judge(list(parts.values()))
+    best: dict[int, tuple[float, list[Mark]]] = {0: (0, [])}
+    for (start, end), part in parts.items():
+        if start in best:
+            total = best[start][0] + cost(part, writing) + (0.2 * crossed[start] if start else 0)
+            total += 0.4 * (part.chances.argmax() == 1)  # A slice of anything passes for a 1.
+            if end not in best or total < best[end][0]:
+                best[end] = total, [*best[start][1], part]
+    return best.get(cuts[-1], (math.inf, []))

@@ -1,0 +1,100 @@
+"""Separate ink from paper, whatever their colours and however they are lit."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fastnet.architecture import Array
+from fastnet.reading.digits.glyphs import pen_width, resized
+from fastnet.reading.digits.ruling import without_ruling
+
+GLANCE = 400  # The side of the small copy on which the page as a whole is judged.
+LEAST_REACH = 0.02  # As a share of the picture's side.
+WIDEST_PEN = 12  # In pixels. A picture of anything wider is shrunk.
+
+
+class Ink(NamedTuple):
+    """Maps of a picture, all of one size. Darkness runs from 0 for paper to 255 for black."""
+
+    darkness: Array
+    grain: Array  # The usual darkness nearby: low on paper, high on cloth or wood.
+    paper: Array  # The colour with the ink wiped off.
+    reach: int  # In pixels. Anything dark that is wider than this is a shadow or an object.
+
+
+def ink_may_be_dark(pixels: Array) -> list[bool]:
+    """Return [True] for dark ink, [False] for light ink, or both if that is unclear.
+
+    Ink is the rare, strong departure from the local median. Thin pens show it in a small window
+    and thick ones in a large one.
+    """
+    grey = cv2.cvtColor(_glance(pixels), cv2.COLOR_RGB2GRAY)
+    votes = []
+    for window in 15, 121:
+        cubes = (cv2.medianBlur(grey, window).astype(np.float32) - grey) ** 3
+        votes.append(cubes.sum() / (np.abs(cubes).sum() + 1))
+    if min(votes) > 0.5 or max(votes) < -0.5:
+        return [bool(votes[0] > 0)]
+    return [True, False]
+
+
+def find_ink(pixels: Array) -> Ink:
+    """Map the dark ink in an RGB picture."""
+    pen = _boldest_pen(pixels)
+    if pen > WIDEST_PEN:
+        pixels, pen = resized(pixels, WIDEST_PEN / pen), WIDEST_PEN
+    reach = _odd(max(3.5 * pen, LEAST_REACH * _side(pixels), 9))
+    darkness, paper = _darkness(cv2.GaussianBlur(pixels, (3, 3), 0.6), reach)
+    darkness = without_ruling(darkness)
+    grain = cv2.medianBlur(np.ascontiguousarray(darkness[::4, ::4]), _odd(0.7 * reach))
+    return Ink(darkness, cv2.resize(grain, darkness.shape[::-1]), paper, reach)
+
+
+def _darkness(pixels: Array, reach: int) -> tuple[Array, Array]:
+    # A closing wipes off what is narrower than its window, but keeps the edges of shadows.
+    paper = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
+    absorbed = cv2.subtract(paper, pixels)
+    red, green, blue = cv2.split(absorbed)
+    # Coloured ink shows best in one channel, but their mean has less noise.
+    grey, strongest = cv2.cvtColor(absorbed, cv2.COLOR_RGB2GRAY), cv2.max(cv2.max(red, green), blue)
+    light = cv2.convertScaleAbs(cv2.cvtColor(paper, cv2.COLOR_RGB2GRAY), alpha=0.85, beta=38)
+    return cv2.divide(cv2.addWeighted(grey, 0.5, strongest, 0.5, 0), light, scale=255), paper
+
+
+def _boldest_pen(pixels: Array) -> float:
+    """Return the width in pixels of the darkest things that are shaped like strokes."""
+    small = _glance(pixels)
+    darkness, _ = _darkness(small, _odd(0.3 * _side(small)))
+    level, mask = cv2.threshold(darkness, 0, 1, cv2.THRESH_OTSU)
+    level = max(level, 0.45 * darkness.max())
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats((darkness > level).view(np.uint8))
+    pens, weights = [0.0], [1e-9]
+    for label in 1 + np.argsort(-boxes[1:, 4])[:50]:
+        x, y, width, height, area = boxes[label]
+        mask = labels[y : y + height, x : x + width] == label
+        pen = pen_width(mask)
+        sides = (x == 0) + 0 + (y == 0) + (x + width == small.shape[1]) + (y + height == len(small))
+        if area > 2.5 * pen**2:
+            pens.append(pen)
+            weights.append(min(area / max(pen, 1) ** 2, 20) * (0.1 if sides else 1))
+    return weighted_median(np.array(pens), np.array(weights)) * len(pixels) / len(small)
+
+
+def weighted_median(values: Array, weights: Array) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _glance(pixels: Array) -> Array:
+    # OpenCV averages areas far faster by a whole factor.
+    step = max(1, min(round(_side(pixels) / GLANCE), *pixels.shape[:2]))
+    return cv2.resize(pixels, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+
+
+def _side(pixels: Array) -> float:
+    return math.sqrt(pixels.shape[0] * pixels.shape[1])
+
+
+def _odd(size: float) -> int:
+    return int(size) | 1

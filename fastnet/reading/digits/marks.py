@@ -1,0 +1,106 @@
+"""Marks: the separate patches of ink in a picture."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from fastnet.architecture import Array
+from fastnet.reading.digits.glyphs import glyph, pen_width
+from fastnet.reading.digits.ink import Ink
+
+EDGE = 0.33  # A stroke ends where its darkness falls to this share of the darkest ink nearby.
+FAINTEST = 14  # Of 255: the least darkness that can be ink.
+MOST_MARKS = 50_000
+
+
+@dataclass(eq=False)
+class Mark:
+    x: int
+    y: int
+    ink: Array  # Its own strokes alone, from 0 to 255.
+    contrast: float  # Its darkness.
+    grain: float  # The darkness that surrounds it.
+    paper: Array  # The colour beneath it.
+    cut_off: bool  # Whether it runs out of the picture.
+    chances: Array = field(default_factory=lambda: np.zeros(0))  # Of each digit, once judged.
+
+    @property
+    def width(self) -> int:
+        return self.ink.shape[1]
+
+    @property
+    def height(self) -> int:
+        return self.ink.shape[0]
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
+    @cached_property
+    def pen(self) -> float:
+        return max(pen_width(self.ink > 0), 1)
+
+    @cached_property
+    def glyph(self) -> Array:
+        return glyph(self.ink)
+
+    @cached_property
+    def outline(self) -> Array:
+        """Up to about a hundred points on its edge, as (x, y)."""
+        outlines, _ = cv2.findContours(self.ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        points = np.concatenate(outlines).reshape(-1, 2)
+        return points[:: len(points) // 100 + 1] + np.array([self.x, self.y])
+
+    def joined(self, other: "Mark") -> "Mark":
+        left, top = np.minimum(self.box, other.box)[:2].tolist()
+        right, bottom = np.maximum(self.box, other.box)[2:].tolist()
+        ink = np.zeros((bottom - top, right - left), np.uint8)
+        for mark in self, other:
+            ink[mark.y - top :, mark.x - left :][: mark.height, : mark.width] |= mark.ink
+        return replace(max(self, other, key=lambda mark: mark.ink.size), x=left, y=top, ink=ink)
+
+    def part(self, mask: Array) -> "Mark | None":
+        """Return the ink within a mask, less any slivers of a neighbour."""
+        _, labels, boxes, _ = cv2.connectedComponentsWithStats(((self.ink > 0) & mask).view("u1"))
+        if len(boxes) < 2:
+            return None
+        kept = boxes[:, 4] > 0.25 * boxes[1:, 4].max()
+        ink = self.ink * (kept[labels] & mask)
+        x, y, width, height = cv2.boundingRect(ink)
+        return replace(self, x=self.x + x, y=self.y + y, ink=ink[y : y + height, x : x + width])
+
+
+Judge = Callable[[Sequence[Mark]], None]  # Fills in each mark's chances.
+
+
+def find_marks(ink: Ink) -> list[Mark]:
+    darkness = cv2.subtract(ink.darkness, ink.grain)
+    window = np.ones((ink.reach, ink.reach), np.uint8)
+    nearby = cv2.dilate(cv2.blur(darkness, (3, 3)), window)
+    strength = cv2.divide(darkness, cv2.max(nearby, 1), scale=255)
+    mask = (strength > EDGE * 255) & (darkness > cv2.max(ink.grain, FAINTEST // 2))
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    clear = mask & (darkness > cv2.addWeighted(ink.grain, 1.5, ink.grain, 0, FAINTEST))
+    evidence = np.bincount(labels[clear], minlength=len(boxes))
+    soft = cv2.addWeighted(strength, 2.2, strength, 0, -110)
+    marks = []
+    for label in np.flatnonzero(evidence >= 8):
+        x, y, width, height, _ = boxes[label].tolist()
+        box = np.s_[y : y + height, x : x + width]
+        own = labels[box] == label
+        values = np.sort(darkness[box][own])
+        marks.append(
+            Mark(
+                x,
+                y,
+                soft[box] * own,
+                contrast=float(values[len(values) * 4 // 5]),
+                grain=cv2.mean(ink.grain[box], own.view(np.uint8))[0],
+                paper=np.array(cv2.mean(ink.paper[box], own.view(np.uint8))[:3]),
+                cut_off=min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) == 0,
+            )
+        )
+    return marks
