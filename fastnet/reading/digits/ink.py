@@ -11,7 +11,7 @@ from fastnet.reading.digits.glyphs import pen_width, resized
 from fastnet.reading.digits.ruling import without_ruling
 
 GLANCE = 400  # The side of the small copy on which the page as a whole is judged.
-LEAST_REACH = 0.02  # As a share of the picture's side.
+LEAST_REACH = 0.028  # As a share of the picture's side.
 WIDEST_PEN = 12  # In pixels. A picture of anything wider is shrunk.
 
 
@@ -24,8 +24,8 @@ class Ink(NamedTuple):
     reach: int  # In pixels. Anything dark that is wider than this is a shadow or an object.
 
 
-def ink_may_be_dark(pixels: Array) -> list[bool]:
-    """Return [True] for dark ink, [False] for light ink, or both if that is unclear.
+def darkness_of_ink(pixels: Array) -> float:
+    """Return from 1, if the ink is surely darker than the paper, to -1, if surely lighter.
 
     Ink is the rare, strong departure from the local median. Thin pens show it in a small window
     and thick ones in a large one.
@@ -35,9 +35,7 @@ def ink_may_be_dark(pixels: Array) -> list[bool]:
     for window in 15, 121:
         cubes = (cv2.medianBlur(grey, window).astype(np.float32) - grey) ** 3
         votes.append(cubes.sum() / (np.abs(cubes).sum() + 1))
-    if min(votes) > 0.5 or max(votes) < -0.5:
-        return [bool(votes[0] > 0)]
-    return [True, False]
+    return float(np.mean(votes))
 
 
 def find_ink(pixels: Array) -> Ink:
@@ -66,8 +64,8 @@ def _darkness(pixels: Array, reach: int) -> tuple[Array, Array]:
 def _boldest_pen(pixels: Array) -> float:
     """Return the width in pixels of the darkest things that are shaped like strokes."""
     small = _glance(pixels)
-    darkness, _ = _darkness(small, _odd(0.3 * _side(small)))
-    level, mask = cv2.threshold(darkness, 0, 1, cv2.THRESH_OTSU)
+    darkness = without_ruling(_darkness(small, _odd(0.35 * max(small.shape)))[0])
+    level, _ = cv2.threshold(darkness, 0, 1, cv2.THRESH_OTSU)
     level = max(level, 0.45 * darkness.max())
     _, labels, boxes, _ = cv2.connectedComponentsWithStats((darkness > level).view(np.uint8))
     pens, weights = [0.0], [1e-9]

@@ -13,7 +13,6 @@ from fastnet.reading.digits.ink import Ink
 
 EDGE = 0.33  # A stroke ends where its darkness falls to this share of the darkest ink nearby.
 FAINTEST = 14  # Of 255: the least darkness that can be ink.
-MOST_MARKS = 50_000
 
 
 @dataclass(eq=False)
@@ -24,7 +23,9 @@ class Mark:
     contrast: float  # Its darkness.
     grain: float  # The darkness that surrounds it.
     paper: Array  # The colour beneath it.
+    unevenness: float  # How much that colour varies around it, from 0 to 1.
     cut_off: bool  # Whether it runs out of the picture.
+    usual_height: float = 0  # Of the digits around it, once they are known.
     chances: Array = field(default_factory=lambda: np.zeros(0))  # Of each digit, once judged.
 
     @property
@@ -38,6 +39,15 @@ class Mark:
     @property
     def box(self) -> tuple[int, int, int, int]:
         return self.x, self.y, self.x + self.width, self.y + self.height
+
+    @property
+    def clarity(self) -> float:
+        return self.contrast / (self.grain + 3)
+
+    @property
+    def is_stroke(self) -> bool:
+        """Whether it reads as 1, as any edge, crease or slice of a digit does."""
+        return bool(self.chances.argmax() == 1)
 
     @cached_property
     def pen(self) -> float:
@@ -67,10 +77,24 @@ class Mark:
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(((self.ink > 0) & mask).view("u1"))
         if len(boxes) < 2:
             return None
-        kept = boxes[:, 4] > 0.25 * boxes[1:, 4].max()
-        ink = self.ink * (kept[labels] & mask)
+        return self._cropped((boxes[:, 4] > 0.25 * boxes[1:, 4].max())[labels] & mask)
+
+    def pieces(self, mask: Array) -> "list[Mark]":
+        """Return each separate patch of the ink within a mask."""
+        _, labels, boxes, _ = cv2.connectedComponentsWithStats(((self.ink > 0) & mask).view("u1"))
+        large = 1 + np.flatnonzero(boxes[1:, 4] > 3 * self.pen**2)
+        return [self._cropped(labels == label) for label in large]
+
+    def _cropped(self, mask: Array) -> "Mark":
+        ink = self.ink * mask
         x, y, width, height = cv2.boundingRect(ink)
-        return replace(self, x=self.x + x, y=self.y + y, ink=ink[y : y + height, x : x + width])
+        ink = ink[y : y + height, x : x + width].copy()
+        return replace(self, x=self.x + x, y=self.y + y, ink=ink)
+
+
+def boxes_of(marks: Sequence[Mark]) -> Array:
+    """Return the marks' left, top, right and bottom edges, as four rows."""
+    return np.array([mark.box for mark in marks]).reshape(-1, 4).T.copy()
 
 
 Judge = Callable[[Sequence[Mark]], None]  # Fills in each mark's chances.
@@ -86,11 +110,13 @@ def find_marks(ink: Ink) -> list[Mark]:
     clear = mask & (darkness > cv2.addWeighted(ink.grain, 1.5, ink.grain, 0, FAINTEST))
     evidence = np.bincount(labels[clear], minlength=len(boxes))
     soft = cv2.addWeighted(strength, 2.2, strength, 0, -110)
-    marks = []
+    marks, pad = [], ink.reach // 2
     for label in np.flatnonzero(evidence >= 8):
         x, y, width, height, _ = boxes[label].tolist()
         box = np.s_[y : y + height, x : x + width]
         own = labels[box] == label
+        around = ink.paper[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
+        means, deviations = cv2.meanStdDev(around[::3, ::3])
         values = np.sort(darkness[box][own])
         marks.append(
             Mark(
@@ -100,6 +126,7 @@ def find_marks(ink: Ink) -> list[Mark]:
                 contrast=float(values[len(values) * 4 // 5]),
                 grain=cv2.mean(ink.grain[box], own.view(np.uint8))[0],
                 paper=np.array(cv2.mean(ink.paper[box], own.view(np.uint8))[:3]),
+                unevenness=float((deviations / (means + 20)).max()),
                 cut_off=min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) == 0,
             )
         )

@@ -1,5 +1,6 @@
 """read_digits: from a picture to rows of digits."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,11 +12,14 @@ from fastnet.architecture import Array
 from fastnet.network import Network
 from fastnet.reading.digits import annotation, grouping, writing
 from fastnet.reading.digits.digit import Digit
-from fastnet.reading.digits.ink import find_ink, ink_may_be_dark
+from fastnet.reading.digits.ink import darkness_of_ink, find_ink
 from fastnet.reading.digits.marks import Judge, Mark, find_marks
 from fastnet.reading.digits.model import ModelSource, chances, open_model, shipped
 from fastnet.reading.digits.photo import ImageSource, Photo, open_photo
 from fastnet.reading.digits.rows import in_rows
+
+CLEAR_POLARITY = 0.45
+NEGLIGIBLE, CONVINCING = 0.02, 0.4  # Amounts of evidence.
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,12 @@ class Reading:
 class Search(NamedTuple):
     """What was found, on the supposition that the ink is dark, or that it is light."""
 
-    digits: list[Mark]
+    marks: list[Mark]
     shape: tuple[int, ...]
+
+    @property
+    def evidence(self) -> float:
+        return math.hypot(*map(writing.conviction, self.marks))
 
 
 def read_digits(image: ImageSource, model: ModelSource = None) -> Reading:
@@ -75,11 +83,14 @@ def read_photo(photo: Photo, network: Network, lenient: bool = False) -> Reading
     """Read an opened picture. If `lenient`, any shape in the writing's pen and size is a digit."""
     # Only a network that knows what is no digit can find them.
     finder = network if network.sizes[-1] > 10 else shipped()
-    searches = [
-        _search(photo.pixels if dark else ~photo.pixels, _judge(finder), lenient)
-        for dark in ink_may_be_dark(photo.pixels)
-    ]
-    marks, shape = max(searches, key=lambda search: sum(map(writing.conviction, search.digits)))
+    judge = _judge(finder)
+    darkness = darkness_of_ink(photo.pixels)
+    best = _sifted(_search(photo, darkness >= 0, judge), judge, lenient)
+    if abs(darkness) < CLEAR_POLARITY or best.evidence < CONVINCING:
+        other = _search(photo, darkness < 0, judge)
+        if other.evidence > best.evidence / 3:
+            best = max(best, _sifted(other, judge, lenient), key=lambda search: search.evidence)
+    marks, shape = best
     if finder is not network:
         _judge(network)(marks)
     scale = np.tile(np.divide(photo.size, shape[::-1]), 2)
@@ -96,23 +107,27 @@ def _judge(network: Network) -> Judge:
     return judge
 
 
-def _search(pixels: Array, judge: Judge, lenient: bool) -> Search:
-    ink = find_ink(pixels)
+def _search(photo: Photo, dark: bool, judge: Judge) -> Search:
+    ink = find_ink(photo.pixels if dark else ~photo.pixels)
     marks = find_marks(ink)
-    if not marks:
-        return Search([], ink.darkness.shape)
     judge(marks)
-    usual = writing.typical(marks)
-    marks = [mark for mark in marks if writing.ink_doubt(mark, usual) < writing.MOST_DOUBT + 1]
-    marks = grouping.join_pieces(marks, usual, judge)
-    usual = writing.typical(marks)
-    marks = [part for mark in marks for part in grouping.part_touching(mark, usual, judge)]
-    usual = writing.typical(marks)
-    if lenient:
-        marks = [mark for mark in marks if writing.doubt(mark, usual) < writing.MOST_DOUBT]
-    else:
-        marks = [mark for mark in marks if writing.is_digit(mark, usual)]
     return Search(marks, ink.darkness.shape)
+
+
+def _sifted(search: Search, judge: Judge, lenient: bool) -> Search:
+    """Reduce all the marks in a picture to whole digits."""
+    nothing = search._replace(marks=[])
+    if search.evidence < NEGLIGIBLE:
+        return nothing
+    usual = writing.settle(search.marks)
+    marks = [mark for mark in search.marks if writing.ink_doubt(mark, usual) < writing.MOST_DOUBT]
+    marks = [piece for mark in marks for piece in grouping.without_lines(mark, judge)]
+    if not (marks := grouping.join_pieces(marks, judge)):
+        return nothing
+    writing.settle(marks)
+    marks = [part for mark in marks for part in grouping.part_touching(mark, judge)]
+    found = search._replace(marks=writing.digits_among(marks, any_shape=lenient))
+    return found if found.evidence > 3 * NEGLIGIBLE else nothing
 
 
 def _digit(mark: Mark, scale: Array) -> Digit:

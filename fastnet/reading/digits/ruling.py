@@ -15,7 +15,9 @@ FAINTEST = 8
 def without_ruling(darkness: Array) -> Array:
     if min(darkness.shape) < COLUMNS:
         return darkness
-    return cv2.transpose(_without_level_lines(cv2.transpose(_without_level_lines(darkness))))
+    # Each direction is sought in the original, since wiping out one would break the other's lines.
+    upright = cv2.transpose(_without_level_lines(cv2.transpose(darkness)))
+    return cv2.min(upright, _without_level_lines(darkness))
 
 
 def _without_level_lines(darkness: Array) -> Array:
@@ -26,8 +28,7 @@ def _without_level_lines(darkness: Array) -> Array:
     slope = _commonest_slope(samples, step)
     margin = int(abs(slope) * width / 2) + 1
     level = _sheared(samples, slope * step, margin)
-    lines = _long_runs(level, step)
-    if not _is_ruling(lines, step):
+    if (lines := _ruling(level, step)) is None:
         return darkness
     top = slope * width / 2 + margin - slope / 2
     back = np.array([[1 / step, 0, 0.5 / step - 0.5], [-slope, 1, top]])
@@ -54,22 +55,26 @@ def _commonest_slope(samples: Array, step: float) -> float:
     return float(slopes[np.argmax(np.square(np.diff(np.hstack(profiles), axis=0)).sum(axis=0))])
 
 
-def _long_runs(level: Array, step: float) -> Array:
-    """Return the darkness that lasts for a whole run, at any slope near level."""
-    wide = cv2.dilate(level, np.ones((3, 1), np.uint8))  # Lines waver.
-    run, lines = np.ones((1, RUN), np.uint8), np.zeros_like(level)
-    turns = int(SPREAD * step * RUN / 4) + 1
+def _long_runs(level: Array, step: float, length: int, slack: int) -> Array:
+    """Return the darkness that lasts for `length` samples, nearly level, wavering by `slack`."""
+    wide = cv2.dilate(level, np.ones((2 * slack + 1, 1), np.uint8))
+    run, lines = np.ones((1, length | 1), np.uint8), np.zeros_like(level)
+    turns = int(SPREAD * step * length / (4 * slack)) + 1
     for rise in np.linspace(-SPREAD, SPREAD, 2 * turns + 1) * step:
-        turned = _sheared(wide, rise)
-        found = cv2.morphologyEx(turned, cv2.MORPH_OPEN, run, borderValue=0)
+        found = cv2.morphologyEx(_sheared(wide, rise), cv2.MORPH_OPEN, run, borderValue=0)
         np.maximum(lines, _sheared(found, -rise), out=lines)
     return lines
 
 
-def _is_ruling(lines: Array, step: float) -> bool:
+def _ruling(level: Array, step: float) -> Array | None:
     """Tell ruling from the long strokes of large digits: it is thin, and wide or repeated."""
-    ridges = cv2.morphologyEx(lines, cv2.MORPH_TOPHAT, np.ones((31, 1), np.uint8))
-    boxes = cv2.connectedComponentsWithStats((ridges > FAINTEST).view(np.uint8))[2][1:]
+    lines = _long_runs(level, step, RUN, slack=1)
+    is_ridge = cv2.morphologyEx(lines, cv2.MORPH_TOPHAT, np.ones((31, 1), np.uint8)) > FAINTEST
+    boxes = cv2.connectedComponentsWithStats(is_ridge.view(np.uint8))[2][1:]
     spans, thickness = boxes[:, 2], boxes[:, 4] / boxes[:, 2]
-    spans = spans[spans * step > 25 * (thickness - 2)] / COLUMNS
-    return bool((spans > 0.9).any() or (spans > 0.4).sum() >= 5)
+    spans = spans[(spans * step > 25 * (thickness - 2)) & (spans > 0.4 * COLUMNS)]
+    if len(spans) < 5 and not (spans > 0.9 * COLUMNS).any():
+        return None
+    # A run that is much shorter than the rules, and darker too, is a stroke.
+    long = _long_runs(lines, step, int(0.7 * np.median(spans)), slack=4)
+    return np.minimum(lines, np.maximum(long, np.uint8(np.median(lines[is_ridge]))))
