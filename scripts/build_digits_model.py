@@ -27,7 +27,8 @@ def in_another_pen(row, rng):
 
 
 def training_rows(X, y, rng):
-    repenned = [glyphs.glyph(in_another_pen(row, rng), rng.uniform(0.05, 0.14)) for row in X]
+    inks = (pen.worn(in_another_pen(row, rng), rng) for row in X)
+    repenned = [glyphs.glyph(ink, rng.uniform(0.05, 0.14)) for ink in inks]
     touching = [
         glyphs.glyph(pen.side_by_side([glyphs.trimmed(in_another_pen(r, rng)) for r in pair], rng))
         for pair in X[rng.integers(len(X), size=(TOUCHING_ROWS, 2))]

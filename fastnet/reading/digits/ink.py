@@ -38,9 +38,8 @@ def darkness_of_ink(pixels: Array) -> float:
     return float(np.mean(votes))
 
 
-def find_ink(pixels: Array) -> Ink:
-    """Map the dark ink in an RGB picture."""
-    pen = _boldest_pen(pixels)
+def find_ink(pixels: Array, pen: float) -> Ink:
+    """Map the dark ink in an RGB picture, in strokes up to about `pen` pixels wide."""
     if pen > WIDEST_PEN:
         pixels, pen = resized(pixels, WIDEST_PEN / pen), WIDEST_PEN
     reach = _odd(max(3.5 * pen, LEAST_REACH * _side(pixels), 9))
@@ -61,7 +60,7 @@ def _darkness(pixels: Array, reach: int) -> tuple[Array, Array]:
     return cv2.divide(cv2.addWeighted(grey, 0.5, strongest, 0.5, 0), light, scale=255), paper
 
 
-def _boldest_pen(pixels: Array) -> float:
+def boldest_pen(pixels: Array) -> float:
     """Return the width in pixels of the darkest things that are shaped like strokes."""
     small = _glance(pixels)
     darkness = without_ruling(_darkness(small, _odd(0.35 * max(small.shape)))[0])

@@ -102,32 +102,37 @@ Judge = Callable[[Sequence[Mark]], None]  # Fills in each mark's chances.
 
 def find_marks(ink: Ink) -> list[Mark]:
     darkness = cv2.subtract(ink.darkness, ink.grain)
-    window = np.ones((ink.reach, ink.reach), np.uint8)
-    nearby = cv2.dilate(cv2.blur(darkness, (3, 3)), window)
-    strength = cv2.divide(darkness, cv2.max(nearby, 1), scale=255)
+    strength = _strength(darkness, ink.reach)
     mask = (strength > EDGE * 255) & (darkness > cv2.max(ink.grain, FAINTEST // 2))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    clear = mask & (darkness > cv2.addWeighted(ink.grain, 1.5, ink.grain, 0, FAINTEST))
-    evidence = np.bincount(labels[clear], minlength=len(boxes))
-    soft = cv2.addWeighted(strength, 2.2, strength, 0, -110)
-    marks, pad = [], ink.reach // 2
-    for label in np.flatnonzero(evidence >= 8):
+    clear = mask & (darkness > cv2.convertScaleAbs(ink.grain, alpha=1.5, beta=FAINTEST))
+    bare = 1 - cv2.dilate(mask.view(np.uint8), np.ones((5, 5), np.uint8))
+
+    def measured(label: int) -> Mark:
         x, y, width, height, _ = boxes[label].tolist()
+        pad = max(ink.reach // 2, min(height // 4, ink.reach))
         box = np.s_[y : y + height, x : x + width]
+        around = np.s_[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
         own = labels[box] == label
-        around = ink.paper[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
-        means, deviations = cv2.meanStdDev(around[::3, ::3])
         values = np.sort(darkness[box][own])
-        marks.append(
-            Mark(
-                x,
-                y,
-                soft[box] * own,
-                contrast=float(values[len(values) * 4 // 5]),
-                grain=cv2.mean(ink.grain[box], own.view(np.uint8))[0],
-                paper=np.array(cv2.mean(ink.paper[box], own.view(np.uint8))[:3]),
-                unevenness=float((deviations / (means + 20)).max()),
-                cut_off=min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) == 0,
-            )
+        paper, deviations = cv2.meanStdDev(ink.paper[around][::3, ::3])
+        return Mark(
+            x,
+            y,
+            cv2.convertScaleAbs(strength[box], alpha=2.2, beta=-110) * own,
+            contrast=float(values[len(values) * 4 // 5]),
+            grain=max(cv2.mean(ink.darkness[around], bare[around])[0], ink.grain[box].mean()),
+            paper=paper.ravel(),
+            unevenness=float((deviations / (paper + 20)).max()),
+            cut_off=min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) == 0,
         )
-    return marks
+
+    return [measured(label) for label in np.flatnonzero(np.bincount(labels[clear]) >= 8)]
+
+
+def _strength(darkness: Array, reach: int) -> Array:
+    """Return darkness as a share of the darkest ink nearby, so that faint strokes count too."""
+    close = cv2.dilate(cv2.blur(darkness, (3, 3)), np.ones((reach // 3 | 1,) * 2, np.uint8))
+    far = cv2.dilate(close, np.ones((reach * 2 // 3 | 1,) * 2, np.uint8))
+    nearby = cv2.max(close, cv2.convertScaleAbs(far, alpha=0.65, beta=1))
+    return cv2.divide(darkness, nearby, scale=255)

@@ -20,6 +20,7 @@ FORMS = {
         "31 04 18 49 87 93 70 30 12",
         "40 12 06 39 78 95 82 61",
         "71 40 12 06 39 78 94 71 42",
+        "41 13 06 29 68 95 82 50 31",
     ],
     1: [
         "50 55 59",
@@ -76,6 +77,7 @@ FORMS = {
         "01 40 80 80 74 69 / 35 65 95",
         "10 41 80 80 54 39 / 15 45 84",
         "01 40 80 82 65 59",
+        "00 41 91 91 55 19 / 14 45 86",
     ],
     8: [
         "81 50 11 23 55 87 59 18 26 54 81",
@@ -89,6 +91,7 @@ FORMS = {
         "71 40 11 13 44 82 81 81 65 49",
         "84 45 13 11 50 81 95 78 39 08",
         "70 30 02 24 63 81 81 86 79 39 19",
+        "82 60 20 03 35 74 82 82 76 48 19",
     ],
     NO_DIGIT: [
         "00 55 99 / 90 55 09",
@@ -171,6 +174,20 @@ def side_by_side(inks: list[Array], rng: np.random.Generator) -> Array:
     return page
 
 
+def worn(ink: Array, rng: np.random.Generator) -> Array:
+    """Return ink that is sometimes broken by a gap, or crossed by the stub of a line."""
+    ink, size = ink.copy(), max(ink.shape)
+    if (fate := rng.random()) < 0.2:
+        spots = cv2.findNonZero(ink).reshape(-1, 2)
+        spot = spots[rng.integers(len(spots))]
+        if fate < 0.13:
+            cv2.circle(ink, spot.tolist(), round(size * rng.uniform(0.04, 0.09)), 0, cv2.FILLED)
+        else:
+            end = spot + rng.normal(0, 0.1 * size, 2).astype(int)
+            cv2.line(ink, spot.tolist(), end.tolist(), 255, 2)
+    return ink
+
+
 def _stray_mark(rng: np.random.Generator, pen: float) -> Array:
     kind = rng.integers(7)
     if kind < 2:
@@ -183,9 +200,12 @@ def _stray_mark(rng: np.random.Generator, pen: float) -> Array:
             return draw(strokes(f"05 5{rng.integers(4, 7)} 9{rng.integers(3, 7)}", rng), 90, pen)
         points = rng.integers(100, size=rng.integers(8, 18))
         return draw(strokes(" ".join(map(str, points)), rng), HEIGHT, pen)
-    if kind == 5:  # A blot.
-        lines = [np.cumsum(rng.normal(0, 0.12, (rng.integers(2, 6), 2)), axis=0)]
-        return draw(lines, HEIGHT, rng.uniform(20, 50))
+    if kind == 5:  # A blot, a wedge, or the hole in a digit.
+        corners = rng.uniform(0, [rng.uniform(0.45, 1) * HEIGHT, HEIGHT], (rng.integers(3, 12), 2))
+        hull = cv2.convexHull(corners.astype(np.int32))
+        blot = cv2.fillConvexPoly(np.zeros((HEIGHT, HEIGHT), np.uint8), hull, 255)
+        if np.count_nonzero(blot) > 0.22 * np.ptp(corners, axis=0).max() ** 2:  # Else it is a 1.
+            return blot
     # A patch of texture.
     noise = cv2.GaussianBlur(rng.normal(size=(HEIGHT, HEIGHT)), (0, 0), rng.uniform(1.5, 4))
     _, labels = cv2.connectedComponents((noise > 0).view(np.uint8))
@@ -197,7 +217,7 @@ def samples(count: int, rng: np.random.Generator) -> tuple[Array, Array]:
     labels = np.where(rng.random(count) < 0.25, NO_DIGIT, rng.integers(10, size=count))
     rows = []
     for label in labels:
-        pen = HEIGHT * rng.choice([0.03, 0.05, 0.08, 0.11, 0.14, 0.18])
+        pen = HEIGHT * rng.choice([0.03, 0.05, 0.08, 0.11, 0.14, 0.19])
         ink = _stray_mark(rng, pen) if label == NO_DIGIT else write(label, rng, HEIGHT, pen)
-        rows.append(glyph(ink, rng.uniform(0.06, 0.13)).ravel())
+        rows.append(glyph(worn(ink, rng), rng.uniform(0.06, 0.13)).ravel())
     return np.array(rows), labels

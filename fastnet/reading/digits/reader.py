@@ -12,14 +12,14 @@ from fastnet.architecture import Array
 from fastnet.network import Network
 from fastnet.reading.digits import annotation, grouping, writing
 from fastnet.reading.digits.digit import Digit
-from fastnet.reading.digits.ink import darkness_of_ink, find_ink
+from fastnet.reading.digits.ink import WIDEST_PEN, boldest_pen, darkness_of_ink, find_ink
 from fastnet.reading.digits.marks import Judge, Mark, find_marks
 from fastnet.reading.digits.model import ModelSource, chances, open_model, shipped
 from fastnet.reading.digits.photo import ImageSource, Photo, open_photo
 from fastnet.reading.digits.rows import in_rows
 
 CLEAR_POLARITY = 0.45
-NEGLIGIBLE, CONVINCING = 0.02, 0.4  # Amounts of evidence.
+NEGLIGIBLE, CONVINCING = 0.025, 0.6  # Amounts of evidence.
 
 
 @dataclass(frozen=True)
@@ -83,14 +83,7 @@ def read_photo(photo: Photo, network: Network, lenient: bool = False) -> Reading
     """Read an opened picture. If `lenient`, any shape in the writing's pen and size is a digit."""
     # Only a network that knows what is no digit can find them.
     finder = network if network.sizes[-1] > 10 else shipped()
-    judge = _judge(finder)
-    darkness = darkness_of_ink(photo.pixels)
-    best = _sifted(_search(photo, darkness >= 0, judge), judge, lenient)
-    if abs(darkness) < CLEAR_POLARITY or best.evidence < CONVINCING:
-        other = _search(photo, darkness < 0, judge)
-        if other.evidence > best.evidence / 3:
-            best = max(best, _sifted(other, judge, lenient), key=lambda search: search.evidence)
-    marks, shape = best
+    marks, shape = _best_search(photo.pixels, _judge(finder), lenient)
     if finder is not network:
         _judge(network)(marks)
     scale = np.tile(np.divide(photo.size, shape[::-1]), 2)
@@ -107,11 +100,23 @@ def _judge(network: Network) -> Judge:
     return judge
 
 
-def _search(photo: Photo, dark: bool, judge: Judge) -> Search:
-    ink = find_ink(photo.pixels if dark else ~photo.pixels)
-    marks = find_marks(ink)
-    judge(marks)
-    return Search(marks, ink.darkness.shape)
+def _best_search(pixels: Array, judge: Judge, lenient: bool) -> Search:
+    """Try the likeliest polarity and pen first, and others while there is reason to doubt them."""
+    best = Search([], pixels.shape[:2])
+    darkness = darkness_of_ink(pixels)
+    for is_dark in darkness >= 0, darkness < 0:
+        picture = pixels if is_dark else ~pixels
+        bold = boldest_pen(picture)
+        for pen in [bold, 0] if bold > WIDEST_PEN else [bold]:  # What is bold may be furniture.
+            ink = find_ink(picture, pen)
+            search = Search(find_marks(ink), ink.darkness.shape)
+            judge(search.marks)
+            if search.evidence > best.evidence / 2:
+                search = _sifted(search, judge, lenient)
+                best = search if search.evidence > 1.2 * best.evidence else best
+        if abs(darkness) > CLEAR_POLARITY and best.evidence > CONVINCING:
+            break
+    return best
 
 
 def _sifted(search: Search, judge: Judge, lenient: bool) -> Search:

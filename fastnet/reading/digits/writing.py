@@ -43,7 +43,7 @@ def conviction(mark: Mark) -> float:
     """Return how strongly a mark, taken alone, suggests that there is writing here: 0 to 1."""
     ink = math.sqrt(mark.contrast / 255) * min(mark.clarity / 8, 1) ** 2
     paper = 1 / (1 + (mark.unevenness / 0.2) ** 2)
-    size = min(mark.height / (3 * SMALLEST), mark.height / (4 * mark.pen), 1) ** 2
+    size = min(mark.height / (3 * SMALLEST), 1) ** 2 * min(mark.height / (5 * mark.pen), 1) ** 3
     shape = (0.1 + 0.9 * float(mark.chances.max()) ** 2) * (0.25 if mark.is_stroke else 1)
     return ink * paper * size * shape * (0.4 if mark.cut_off else 1)
 
@@ -81,7 +81,7 @@ def ink_doubt(mark: Mark, usual: Look) -> float:
         + _beyond(math.log(30 / mark.contrast), 0, 6)
         + _beyond(mark.unevenness, 0.3, 10)
         + _beyond(-excess.contrast, 0.35, 6)
-        + _beyond(-excess.clarity, 0.6, 3)
+        + _beyond(-excess.clarity, 0.5, 4)
         + _beyond(excess.pen - max(excess.height, 0), 0.55, 4)
         + min(_beyond(excess.unevenness, 0.4, 2), 1)
         + _beyond(abs(excess.brightness), 0.45, 4)
