@@ -9,6 +9,7 @@ from PIL import Image
 
 from fastnet.reading.digits import glyphs, pen
 
+LINES = ["01234", "56789"]
 INKS = [(20, 20, 25), (30, 45, 150), (190, 35, 40), (20, 115, 60), (125, 125, 130)]
 PAPERS = [(250, 250, 250), (245, 240, 220), (250, 235, 130), (220, 228, 240)]
 KINDS = "plain", "ruled", "squared", "desk", "board", "touching", "broken", "single", "dense"

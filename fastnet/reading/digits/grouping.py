@@ -65,9 +65,7 @@ def join_pieces(marks: list[Mark], judge: Judge) -> list[Mark]:
     return marks
 
 
-def _neighbours(
-    some: list[Mark], marks: list[Mark]
-) -> list[tuple[Mark, Mark, float]]:
+def _neighbours(some: list[Mark], marks: list[Mark]) -> list[tuple[Mark, Mark, float]]:
     """Return the pairs that might be one digit, each with the cost of bridging its gap."""
     boxes = boxes_of(marks)
     pairs, seen = [], set()
@@ -95,6 +93,23 @@ def _neighbours(
 
 def part_touching(mark: Mark, judge: Judge) -> list[Mark]:
     """Return the digits that a mark is best read as: usually, itself."""
+    rows = round(mark.height / mark.usual_height + 0.1)
+    if not 1 < rows < MOST_TOUCHING or mark.usual_height < 3.5 * mark.pen:
+        return _part_abreast(mark, judge)
+    # It may span rows. Cut it where it is narrowest, about one row down.
+    start, end = (round(share * mark.height / rows) for share in (0.75, 1.25))
+    cut = start + np.count_nonzero(mark.ink[start : end + 1], axis=1).argmin()
+    above = np.arange(mark.height)[:, None] < cut
+    halves = [half for mask in (above, ~above) if (half := mark.part(mask))]
+    judge(halves)
+    parts = [part for half in halves for part in part_touching(half, judge)]
+    # Slices of a long stroke are all 1s, and a digit may just be large.
+    is_clear = all(cost(part) < 2 * EACH for part in parts) and not all(p.is_stroke for p in parts)
+    is_better = is_clear and (mark.chances.max() < 0.9 or mark.is_stroke)
+    return parts if is_better else _part_abreast(mark, judge)
+
+
+def _part_abreast(mark: Mark, judge: Judge) -> list[Mark]:
     shape = mark.width / mark.height
     is_clear = mark.chances.max() > (0.8 if shape < 1.2 else 0.97)
     is_slender = mark.height > 3.5 * mark.pen
@@ -104,9 +119,7 @@ def part_touching(mark: Mark, judge: Judge) -> list[Mark]:
     return min([(cost(mark), [mark]), *readings], key=lambda reading: reading[0])[1]
 
 
-def _best_cuts(
-    mark: Mark, slant: float, judge: Judge
-) -> tuple[float, list[Mark]]:
+def _best_cuts(mark: Mark, slant: float, judge: Judge) -> tuple[float, list[Mark]]:
     """Find the cheapest path from left to right through parallel cuts."""
     y, x = np.ogrid[: mark.height, : mark.width]
     across = x + np.round(slant * y).astype(int)

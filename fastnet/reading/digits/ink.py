@@ -1,6 +1,7 @@
 """Separate ink from paper, whatever their colours and however they are lit."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -64,19 +65,22 @@ def boldest_pen(pixels: Array) -> float:
     """Return the width in pixels of the darkest things that are shaped like strokes."""
     small = _glance(pixels)
     darkness = without_ruling(_darkness(small, _odd(0.35 * max(small.shape)))[0])
-    level, _ = cv2.threshold(darkness, 0, 1, cv2.THRESH_OTSU)
-    level = max(level, 0.45 * darkness.max())
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats((darkness > level).view(np.uint8))
-    pens, weights = [0.0], [1e-9]
+    otsu, _ = cv2.threshold(darkness, 0, 1, cv2.THRESH_OTSU)
+    # The higher level parts strokes from the shadows that they touch.
+    levels = np.maximum(otsu, np.array([0.45, 0.7]) * darkness.max())
+    found = [(0, 1e-9), *(stroke for level in levels for stroke in _strokes(darkness > level))]
+    return weighted_median(*np.transpose(found)) * len(pixels) / len(small)
+
+
+def _strokes(mask: Array) -> Iterator[tuple[float, float]]:
+    """Yield the width of each large, slender patch, and how much it should count."""
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     for label in 1 + np.argsort(-boxes[1:, 4])[:50]:
         x, y, width, height, area = boxes[label]
-        mask = labels[y : y + height, x : x + width] == label
-        pen = pen_width(mask)
-        sides = (x == 0) + 0 + (y == 0) + (x + width == small.shape[1]) + (y + height == len(small))
+        pen = pen_width(labels[y : y + height, x : x + width] == label)
+        is_inside = min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) > 0
         if area > 2.5 * pen**2:
-            pens.append(pen)
-            weights.append(min(area / max(pen, 1) ** 2, 20) * (0.1 if sides else 1))
-    return weighted_median(np.array(pens), np.array(weights)) * len(pixels) / len(small)
+            yield pen, min(area / max(pen, 1), 20 * pen) * (1 if is_inside else 0.1)
 
 
 def weighted_median(values: Array, weights: Array) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastnet.architecture import Array
 from fastnet.loading import load
+from fastnet.model import Model
 from fastnet.network import Network
 from fastnet.reading.digits.glyphs import SIDE
 
@@ -50,14 +51,8 @@ def chances(network: Network, glyphs: Array) -> Array:
 
 
 def without_optimizer(network: Network) -> Network:
-    """Return a copy with the weights alone, whose file is a third of the size."""
-    copy = Network(
-        network.sizes,
-        network.activation,
-        network.output,
-        network.loss,
-        dtype=network.dtype,
-        input_scale=network.input_scale,
-    )
-    copy.parameters = network.parameters
-    return copy
+    """Return a copy that predicts digits. It has the weights alone: a third of the file."""
+    architecture = network._model.architecture
+    model = Model(architecture, architecture.allocate(), 0, np.arange(network.sizes[-1]))
+    model.parameters[:] = network.parameters
+    return Network._holding(model, "auto", None)

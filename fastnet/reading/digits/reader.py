@@ -130,7 +130,8 @@ def _sifted(search: Search, judge: Judge, lenient: bool) -> Search:
     if not (marks := grouping.join_pieces(marks, judge)):
         return nothing
     writing.settle(marks)
-    marks = [part for mark in marks for part in grouping.part_touching(mark, judge)]
+    whole = {mark for mark in marks if lenient and mark.width < 1.25 * mark.height}
+    marks = [p for m in marks for p in ([m] if m in whole else grouping.part_touching(m, judge))]
     found = search._replace(marks=writing.digits_among(marks, any_shape=lenient))
     return found if found.evidence > 3 * NEGLIGIBLE else nothing
 

@@ -20,9 +20,12 @@ from fastnet.reading.digits.photo import ImageSource, name_of, open_photo
 from fastnet.reading.digits.reader import read_photo
 
 SEPARATORS = "/,;"
-WRITTEN, VARIATIONS, LESSON_ROWS = 4000, 10, 2000
-RATE, EPOCHS = 2e-4, 2
-MILD = Distortion((SIDE, SIDE), rotation=10, scale=0.12, shear=0.15, shift=1, elastic=0.6)
+WRITTEN, VARIATIONS = 3000, 4  # The synthetic glyphs to rehearse, and the warps of each.
+LESSON_ROWS, LEAST_COPIES = 200, 10
+RATE, EPOCHS = 3e-4, 3
+RIVALRY = 10  # How much more to rehearse the digits that the lesson is mistaken for.
+LEARNT = 0.9  # The share of each digit's warped examples that must be read rightly.
+MILD = Distortion((SIDE, SIDE), rotation=7, scale=0.12, shear=0.1, shift=0.7, elastic=0.5)
 WILD = Distortion((SIDE, SIDE), rotation=18, scale=0.2, shear=0.3, shift=1.5, elastic=1.2)
 
 
@@ -50,7 +53,7 @@ def teach_digits(
     labels, base, photo = _labels(digits), open_model(model), open_photo(image)
     reading = read_photo(photo, base)
     found = reading.digits
-    if len(found) < len(labels):  # A strange hand is just what the model may take for no digit.
+    if len(found) != len(labels):  # A strange digit may be taken for none, or for two.
         found = read_photo(photo, base, lenient=True).digits
     if len(found) != len(labels):
         raise ValueError(
@@ -62,11 +65,11 @@ def teach_digits(
 
 def fine_tuned(base: Network, glyphs: Array, labels: Array, seed: int) -> Network:
     """Learn some glyphs, while rehearsing the old model's answers so as not to forget them."""
-    written, _ = pen.samples(WRITTEN, np.random.default_rng(seed))
-    rehearsal = WILD.apply(np.tile(written, (VARIATIONS, 1)), seed=seed)
-    copies = -(-LESSON_ROWS // len(labels))
+    copies = max(LESSON_ROWS // len(labels), LEAST_COPIES)
     lesson = MILD.apply(np.tile(glyphs.reshape(len(labels), -1), (copies, 1)), seed=seed)
-    answers = np.eye(base.sizes[-1], dtype=np.float32)[np.tile(labels, copies)]
+    labels = np.tile(labels, copies)
+    answers = np.eye(base.sizes[-1], dtype=np.float32)[labels]
+    rehearsal = _rehearsal(base, (chances(base, lesson) * (1 - answers)).sum(axis=0), seed)
     network = without_optimizer(base)
     network.fit(
         inputs(base, np.concatenate([rehearsal, lesson])),
@@ -75,7 +78,24 @@ def fine_tuned(base: Network, glyphs: Array, labels: Array, seed: int) -> Networ
         epochs=EPOCHS,
         schedule="one_cycle",
     )
-    return without_optimizer(network)
+    # The less the weights move, the less is forgotten: go only as far as the lesson needs.
+    change, network = network.parameters - base.parameters, without_optimizer(base)
+    for share in np.linspace(0.3, 1, 15):
+        network.parameters = base.parameters + share * change
+        is_right = chances(network, lesson).argmax(axis=1) == labels
+        if all(is_right[labels == label].mean() >= LEARNT for label in np.unique(labels)):
+            break
+    return network
+
+
+def _rehearsal(base: Network, mistakes: Array, seed: int) -> Array:
+    """Return synthetic glyphs, with more of the classes that have the most `mistakes`."""
+    rng = np.random.default_rng(seed)
+    written, _ = pen.samples(WRITTEN, rng)
+    rows = WILD.apply(np.tile(written, (VARIATIONS, 1)), seed=seed)
+    weights = 1 + RIVALRY * mistakes.astype(float) / (mistakes.sum() + 1)
+    weights = weights[chances(base, rows).argmax(axis=1)]
+    return rng.choice(rows, len(rows), p=weights / weights.sum())
 
 
 def _labels(digits: str) -> Array:
