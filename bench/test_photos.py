@@ -18,7 +18,7 @@ from photos import pages, real
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")
 needs_photos = pytest.mark.skipif(not os.environ.get("FASTNET_DATA"), reason="needs $FASTNET_DATA")
 LAYOUTS = 6, 7, 10, 11, 13  # A block, a line, a character, scattered text and a raw line.
-ROUNDS = 5
+ROUNDS = 3
 # A child's peak memory starts from its parent's, so a small process must launch it.
 LAUNCHER = """import os, sys, time
 began = time.perf_counter()

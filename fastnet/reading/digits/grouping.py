@@ -142,7 +142,8 @@ def _best_cuts(mark: Mark, slant: float, judge: Judge) -> tuple[float, list[Mark
     for (start, end), part in parts.items():
         if start in best:
             total = best[start][0] + cost(part) + (0.2 * crossed[start] if start else 0)
-            total += 0.4 * part.is_stroke
+            # A slice of anything passes for a 1, and a wide part often hides two digits.
+            total += 0.4 * part.is_stroke + 3 * max(part.width / size - 0.85, 0)
             if end not in best or total < best[end][0]:
                 best[end] = total, [*best[start][1], part]
     return best.get(cuts[-1], (math.inf, []))

@@ -22,9 +22,9 @@ from fastnet.reading.digits.reader import read_photo
 SEPARATORS = "/,;"
 WRITTEN, VARIATIONS = 3000, 4  # The synthetic glyphs to rehearse, and the warps of each.
 LESSON_ROWS, LEAST_COPIES = 200, 10
-RATE, EPOCHS = 3e-4, 3
+RATE, EPOCHS = 4e-4, 3
 RIVALRY = 10  # How much more to rehearse the digits that the lesson is mistaken for.
-LEARNT = 0.9  # The share of each digit's warped examples that must be read rightly.
+LEARNT = 0.97  # The share of each digit's warped examples that must be read rightly.
 MILD = Distortion((SIDE, SIDE), rotation=7, scale=0.12, shear=0.1, shift=0.7, elastic=0.5)
 WILD = Distortion((SIDE, SIDE), rotation=18, scale=0.2, shear=0.3, shift=1.5, elastic=1.2)
 
