@@ -49,8 +49,10 @@ def test_twelve_megapixels_from_the_shell(kind, tmp_path):
     cover = pages.written(lines, rng, (4000, 3000), height=220, width=14)
     pages.photographed(cover, rng, kind, pitch=160, turn=3).save(path, quality=92)
     commands = {"fastnet": [sys.executable, "-m", "fastnet", "read-digits", str(path)]}
-    commands |= {f"tesseract --psm {n}": tesseract(path, n) for n in (6, 11)}
-    commands["tesseract --psm 6, two threads"] = tesseract(path, 6, threads=2)
+    dark_ink = "-c", "tessedit_do_invert=0"  # It saves Tesseract a second pass.
+    for layout, threads in (6, 1), (6, 2), (11, 1):
+        name = f"tesseract --psm {layout}, threads {threads}"
+        commands[name] = [*tesseract(path, layout, threads), *dark_ink]
     runs = {name: [] for name in commands}
     for _ in range(ROUNDS):
         for name, command in commands.items():

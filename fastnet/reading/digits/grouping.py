@@ -35,8 +35,8 @@ def without_lines(mark: Mark, judge: Judge) -> list[Mark]:
     lines = np.zeros_like(mark.ink)
     cv2.polylines(lines, list(ends.reshape(-1, 2, 2)), False, 255, round(0.6 * mark.pen) + 1)
     # Spare the strokes that cross a line, or that run along it and make it thicker.
-    stems = np.ones((round(1.7 * mark.pen) + 1, 1), np.uint8)
-    stems = cv2.morphologyEx(mark.ink, cv2.MORPH_OPEN, stems, borderValue=0)
+    upright = np.ones((round(1.7 * mark.pen) + 1, 1), np.uint8)
+    stems = cv2.morphologyEx(mark.ink, cv2.MORPH_OPEN, upright, borderValue=0)
     rest = cv2.subtract(mark.ink, lines)
     near_rest = cv2.dilate(rest, np.ones((2 * round(mark.pen) + 1, 3), np.uint8))
     pieces = mark.pieces((rest > 0) | ((stems > 0) & (near_rest > 0)))
@@ -128,7 +128,7 @@ def _best_cuts(mark: Mark, slant: float, judge: Judge) -> tuple[float, list[Mark
     size = min(mark.height, 1.3 * mark.usual_height)
     spacing = max(1, round(CUT_SPACING * size))
     starts = range(spacing, len(crossed) - spacing, spacing)
-    cuts = [0, *(start + crossed[start : start + spacing].argmin() for start in starts)]
+    cuts = [0, *(start + int(crossed[start : start + spacing].argmin()) for start in starts)]
     cuts = [cut for cut in cuts if cut == 0 or crossed[cut] < 4] + [len(crossed)]
     parts = {
         (start, end): part

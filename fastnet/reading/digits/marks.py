@@ -127,7 +127,7 @@ def find_marks(ink: Ink) -> list[Mark]:
             cut_off=min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) == 0,
         )
 
-    return [measured(label) for label in np.flatnonzero(np.bincount(labels[clear]) >= 8)]
+    return [measured(int(label)) for label in np.flatnonzero(np.bincount(labels[clear]) >= 8)]
 
 
 def _strength(darkness: Array, reach: int) -> Array:

@@ -138,6 +138,6 @@ def _sifted(search: Search, judge: Judge, lenient: bool) -> Search:
 
 def _digit(mark: Mark, scale: Array) -> Digit:
     first, second = np.argsort(-mark.chances)[:2].tolist()
-    box = tuple((mark.box * scale).round().astype(int).tolist())
+    box = tuple((scale * mark.box).round().astype(int).tolist())
     likeliest, next_likeliest = mark.chances[[first, second]].tolist()
     return Digit(first, likeliest, second, next_likeliest, box, mark.glyph)

@@ -21,11 +21,11 @@ from fastnet.reading.digits.reader import read_photo
 
 SEPARATORS = "/,;"
 WRITTEN, VARIATIONS = 3000, 4  # The synthetic glyphs to rehearse, and the warps of each.
-LESSON_ROWS, LEAST_COPIES = 200, 10
+LESSON_ROWS, LEAST_COPIES = 200, 30
 RATE, EPOCHS = 4e-4, 3
 RIVALRY = 10  # How much more to rehearse the digits that the lesson is mistaken for.
 LEARNT = 0.97  # The share of each digit's warped examples that must be read rightly.
-MILD = Distortion((SIDE, SIDE), rotation=7, scale=0.12, shear=0.1, shift=0.7, elastic=0.5)
+MILD = Distortion((SIDE, SIDE), rotation=9, scale=0.15, shear=0.15, shift=0.8, elastic=0.6)
 WILD = Distortion((SIDE, SIDE), rotation=18, scale=0.2, shear=0.3, shift=1.5, elastic=1.2)
 
 
@@ -80,7 +80,7 @@ def fine_tuned(base: Network, glyphs: Array, labels: Array, seed: int) -> Networ
     )
     # The less the weights move, the less is forgotten: go only as far as the lesson needs.
     change, network = network.parameters - base.parameters, without_optimizer(base)
-    for share in np.linspace(0.3, 1, 15):
+    for share in np.linspace(0.5, 1, 11):
         network.parameters = base.parameters + share * change
         is_right = chances(network, lesson).argmax(axis=1) == labels
         if all(is_right[labels == label].mean() >= LEARNT for label in np.unique(labels)):
