@@ -99,7 +99,8 @@ def test_accuracy_of_tesseract(tmp_path):
     """It gets upright copies, and the best layout for each photo, chosen with hindsight."""
     readings = []
     for case in real.cases():
-        case.image().save(path := tmp_path / "upright.png", compress_level=1)
+        (image := case.image()).thumbnail((1000, 1000))  # Paper's grain stalls it at full size.
+        image.save(path := tmp_path / "upright.png", compress_level=1)
         tries = [run(tesseract(path, layout))[0] for layout in LAYOUTS]
         readings.append(max(tries, key=lambda lines: pages.score(lines, case.lines, case.ordered)))
     ours = summary("fastnet", [read_digits(case.path).lines for case in real.cases()])
