@@ -2,9 +2,11 @@
 
 import os
 import pickle
+import shutil
 import signal
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,3 +167,12 @@ def test_other_files_and_misuse(path):
         fit([Checkpoint("a"), Checkpoint("b")])
     with pytest.raises(TypeError, match="by itself or inside Every"):
         fit([lambda progress: Checkpoint(path)(progress)])
+
+
+def test_a_checkpoint_from_the_first_release_resumes(path):
+    shutil.copy(Path(__file__).parents[1] / "models/checkpoint-format-1.safetensors", path)
+    options = VARIANTS["early stopping"]
+    (_, expected), all_steps = fit(**options)
+    (_, resumed), steps = fit([Checkpoint(path)], **options)
+    assert steps == all_steps[2 * EPOCH_STEPS :]
+    assert resumed.validation_loss == pytest.approx(expected.validation_loss, rel=1e-4)

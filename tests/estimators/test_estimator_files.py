@@ -67,6 +67,12 @@ def test_a_file_from_the_first_release_opens():
     assert estimator.fit(X, y).loss_ == pytest.approx(0.0008008460638457)
 
 
+def test_a_regressor_from_the_first_release_opens():
+    estimator = fastnet.load(Path(__file__).parents[1] / "models/regressor-format-1.safetensors")
+    assert (estimator.activation, estimator.n_iter_) == ("tanh", 230)
+    assert estimator.predict([[1.5]])[0] == pytest.approx([2.4402613001410884, 2.471868648015177])
+
+
 def test_what_cannot_be_saved_is_refused(binary, path):
     with pytest.raises(NotFittedError):
         binary.ours().save(path)
