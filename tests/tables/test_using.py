@@ -142,7 +142,7 @@ def test_a_classifiers_scores_are_scikit_learns(run, y):
         "roc_auc": metrics.roc_auc_score(y, chances[:, 1]) if y.dtype == bool else None,
     }
     assert {name: ours[name] for name in theirs} == pytest.approx(theirs)
-    each = metrics.precision_recall_fscore_support(y, guesses, zero_division=np.nan)
+    each = metrics.precision_recall_fscore_support(y, guesses, average=None, zero_division=np.nan)
     listed = pd.DataFrame(ours["classes"])[["precision", "recall", "f1", "rows"]]
     np.testing.assert_allclose(listed.astype(float).T, each)
 
