@@ -131,7 +131,7 @@ def rows(
     """Return inputs as a matrix, and whether they came as a single 1-D row."""
     array = numbers(name, values)
     single = array.shape == architecture.sizes[:1]
-    return inputs(name, array[None] if single else array, architecture, scan), single
+    return inputs(name, array.reshape(1, -1) if single else array, architecture, scan), single
 
 
 def sample_weights(values: ArrayLike, rows: int, dtype: DTypeLike) -> Array:
