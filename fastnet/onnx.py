@@ -191,10 +191,12 @@ def _column(graph: Graph, vector: str) -> str:
 
 def _places(graph: Graph, category: "Category", cells: str) -> str:
     """ONNX compares text exactly, so list the spellings that training saw and their usual forms."""
-    seen = set(category.spelt)
+    from fastnet.tables.spelling import GAPS
+
+    seen = {*category.spelt, *GAPS, "NaN", "NaT"}
     bare = {text.strip() for text in seen}
     forms = {form for text in bare for form in (text.lower(), text.upper(), text.title())}
-    places = {text: category.place(text) for text in sorted(seen | bare | forms | {""})}
+    places = {text: category.place(text) for text in sorted(seen | bare | forms)}
     return graph.node(
         "LabelEncoder",
         cells,

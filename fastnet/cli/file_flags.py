@@ -1,7 +1,6 @@
 """The options of the commands that read users' files."""
 
 import gc
-import io
 import os
 import sys
 from collections.abc import Iterable
@@ -13,27 +12,8 @@ from typing import Annotated, Any
 import typer
 
 from fastnet.cli.flags import checked, choice
+from fastnet.io import text_options
 from fastnet.options import OptionError, integer
-
-
-def _encoding(flag: str, name: str) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), name)
-    except LookupError:
-        raise OptionError(f"{flag} must name an encoding, such as cp1252; got {name!r}") from None
-    return name
-
-
-def _separator(flag: str, text: str) -> str:
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
-    if (
-        len(separator) != 1
-        or not separator.isascii()
-        or separator in '"\r\n'
-        or separator.isalnum()
-    ):
-        raise OptionError(f"{flag} must be one punctuation mark, tab or space; got {text!r}")
-    return separator
 
 
 def columns(help: str) -> Any:
@@ -41,8 +21,12 @@ def columns(help: str) -> Any:
 
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fastnet saved.")]
-Encoding = Annotated[str | None, checked(_encoding, "NAME", "Of a CSV file; by default, UTF-8.")]
-Separator = Annotated[str | None, checked(_separator, "MARK", "Between a CSV file's cells.")]
+Encoding = Annotated[
+    str | None, checked(text_options.encoding, "NAME", "Of a CSV file; by default, UTF-8.")
+]
+Separator = Annotated[
+    str | None, checked(text_options.separator, "MARK", "Between a CSV file's cells.")
+]
 Decimal = Annotated[str | None, choice(["point", "comma"], "The decimal mark, if it is in doubt")]
 Dates = Annotated[str | None, choice(["day_first", "month_first"], "For dates such as 01/02/2024")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]

@@ -17,7 +17,7 @@ from fastnet.options import OptionError
 from fastnet.tables import columns, encoding, numbered, typed
 from fastnet.tables.preparation import UNSEEN, Category, Column, Preparation
 from fastnet.tables.rows import Dialect, Rows
-from fastnet.tables.spelling import key, natural, plain
+from fastnet.tables.spelling import gaps_among, key, natural, plain
 from fastnet.tables.table import Table, count, listed
 
 FEWEST_ROWS = 5
@@ -73,7 +73,8 @@ def answers(rows: Rows, name: str, target: Column | None) -> tuple[Array, Array]
         values = rows.numbers(name)
         return ~np.isnan(values), values
     text = rows.text(name)
-    gaps = [cell for cell in text.unique() if not key(cell)]
+    marks = gaps_among({key(first) for first, *_ in target.spellings})
+    gaps = [cell for cell in text.unique() if key(cell) in marks]
     return ~text.is_in(gaps).to_numpy(), encoding.places(target, text)
 
 

@@ -13,7 +13,7 @@ from fastnet.tables import dates, numbers
 from fastnet.tables.encoding import places
 from fastnet.tables.preparation import Category, Column, Date, Number
 from fastnet.tables.rows import Rows
-from fastnet.tables.spelling import GAPS_IN_NUMBERS, WHOLE, key, natural, tidy
+from fastnet.tables.spelling import GAPS_IN_NUMBERS, gaps_among, key, natural, tidy
 from fastnet.tables.table import Table, count, listed
 
 MAX_CATEGORIES = 10_000  # In a feature, whose rarest are then left out, and in a target.
@@ -95,10 +95,9 @@ def labels(rows: Rows, name: str) -> tuple[Category, Array]:
     """Return the classes, and each row's index among them: negative if it has no label."""
     text = rows.text(name)
     too_many = len(counts := _counts(text)) > 4 * MAX_CATEGORIES
-    groups = {} if too_many else {k: each for k, each in _groups(counts).items() if k}
-    known = {k: each for k, each in groups.items() if k not in GAPS_IN_NUMBERS}
-    if len(known) > 1 and all(map(WHOLE.fullmatch, known)):  # Among 0 and 1, ? is no class.
-        groups = known
+    groups = {} if too_many else _groups(counts)
+    gaps = gaps_among(groups.keys() - GAPS_IN_NUMBERS)
+    groups = {k: each for k, each in groups.items() if k not in gaps}
     if too_many or len(groups) > MAX_CATEGORIES:
         raise ValueError(
             f"{name!r} has more than the limit of {MAX_CATEGORIES:,} classes. Is it the right "

@@ -13,8 +13,9 @@ from fastnet.tables.spelling import plain
 FOOTER_ROWS = 10
 CONTEXT_ROWS = 2 * FOOTER_ROWS  # A footer is told by how it differs from the rows above.
 TOTAL = re.compile(
-    r"((grand|overall) )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|average|mean"
-    r"|итого|合计|合計) ?:?|```"
+    r"((grand|overall) |sub-?)?(totals?|total[et]|totaal|sum|summe|somme|suma|average|mean"
+    r"|(ins)?gesamt|gesamt(summe|ergebnis)|mittelwert|moyenne|итого|合计|合計)"
+    r"( general| generale| [0-9]{4})? ?:?|```"
 )
 
 

@@ -1,14 +1,16 @@
 """Some rows of a table, and the numbers and dates that their cells spell."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from typing import NoReturn, Self
+from functools import partial
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
 
 from fastnet import options
 from fastnet.architecture import Array
+from fastnet.io import text_options
 from fastnet.tables import dates, numbers
 
 LARGEST = 1e100  # Its square can still be summed.
@@ -27,10 +29,20 @@ class Dialect:
     header_row: int | None = None  # Counted from 1. 0 is for none.
 
     def __post_init__(self) -> None:
-        if self.decimal is not None:
-            options.one_of("decimal", self.decimal, ["point", "comma"])
-        if self.dates is not None:
-            options.one_of("dates", self.dates, ["day_first", "month_first"])
+        checks: dict[str, Callable[[str, Any], object]] = {
+            "encoding": text_options.encoding,
+            "separator": text_options.separator,
+            "decimal": partial(_choice, ["point", "comma"]),
+            "dates": partial(_choice, ["day_first", "month_first"]),
+            "header_row": partial(options.integer, minimum=0),
+        }
+        for name, check in checks.items():
+            if (value := getattr(self, name)) is not None:  # Keep the checked spelling.
+                object.__setattr__(self, name, check(name, value))
+
+
+def _choice(choices: list[str], name: str, value: object) -> str:
+    return options.one_of(name, str(value).replace("-", "_"), choices)
 
 
 @dataclass

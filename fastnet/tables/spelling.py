@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Set
 
 GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
 # "None" and "-" are fine categories, but among numbers or dates they can only be gaps.
@@ -26,6 +27,12 @@ def key(text: str) -> str:
     if len(text) < 40 and (whole := WHOLE.fullmatch(text)):  # Spreadsheets save 007 as 7 or 7.0.
         return whole[1] + whole[2]
     return folded if len(text) > 2 or folded in TRUTHS else text  # The letter a is not A.
+
+
+def gaps_among(labels: Set[str]) -> Set[str]:
+    """Return the keys that are gaps beside those of these labels: among 0 and 1, ? is no class."""
+    numbered = len(labels) > 1 and all(map(WHOLE.fullmatch, labels))
+    return GAPS_IN_NUMBERS if numbered else {""}
 
 
 def plain(text: str) -> str:

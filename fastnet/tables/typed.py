@@ -54,9 +54,16 @@ def parquet(path: File) -> Typed:
 
 def in_memory(data: Any, title: str = "the table") -> Typed:
     """Take a Polars or pandas frame, or a dict of columns."""
-    if not isinstance(data, pl.DataFrame):  # Polars' own way with pandas needs PyArrow.
-        data = pl.DataFrame([_series(str(name), cells) for name, cells in data.items()])
-    return Typed(title, data.lazy())
+    if isinstance(data, pl.DataFrame):
+        return Typed(title, data.lazy())
+    if not hasattr(data, "items"):
+        kind = type(data).__name__
+        raise TypeError(f"{title} must be a path, a data frame or a dict of columns; got {kind}")
+    # Polars' own way with pandas needs PyArrow.
+    columns = [_series(str(name), cells) for name, cells in data.items()]
+    if len(lengths := set(map(len, columns))) > 1:
+        raise ValueError(f"{title} has columns of different lengths: {sorted(lengths)}")
+    return Typed(title, pl.LazyFrame(columns))
 
 
 def of_arrays(title: str, X: Array, y: Array | None = None) -> Typed:
@@ -71,6 +78,10 @@ def of_arrays(title: str, X: Array, y: Array | None = None) -> Typed:
 
 def _series(name: str, cells: Any) -> pl.Series:
     array = np.asarray(cells)
+    if array.ndim != 1:
+        raise ValueError(f"the column {name!r} must be a list with a cell for each row")
     if array.dtype.kind in "biuf":
         return pl.Series(name, array)
+    if all(cell is None or isinstance(cell, float) for cell in array):
+        return pl.Series(name, array.astype(float))  # As text, 1.234 could be taken for thousands.
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
