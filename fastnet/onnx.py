@@ -56,7 +56,9 @@ def export(model: Any, path: str | os.PathLike[str]) -> dict[str, list[dict[str,
     elif parts.preparation:
         target: Any = parts.preparation.target
         values = graph.node("Squeeze", graph.cast(outputs, np.float64), np.array([1]))
-        values = graph.node("Add", graph.node("Mul", values, target.scale), target.mean)
+        values = graph.node(
+            "Add", graph.node("Mul", values, float(target.scale)), float(target.mean)
+        )
         graph.output("prediction", values, np.float64)
     else:
         graph.output("prediction", outputs, network.dtype, units)

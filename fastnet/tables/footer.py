@@ -1,4 +1,4 @@
-"""Finding the totals and notes that people put below a table."""
+"""Finding the totals and notes that people put below a table, and the subtotals within it."""
 
 import math
 import re
@@ -17,6 +17,10 @@ TOTAL = re.compile(
     r"|(ins)?gesamt|gesamt(summe|ergebnis)|mittelwert|moyenne|итого|合计|合計)"
     r"( general| generale| [0-9]{4})? ?:?|```"
 )
+LABEL_COLUMNS = 2
+SUBTOTAL_WORDS = "(?i)total|summe|ergebnis"
+SUBTOTAL = re.compile(r"(sub[- ]?total|sous[- ]total|zwischensumme)( .*|:)?")
+SUM = "(total|subtotal|summe|ergebnis)"
 
 
 def footer_start(rows: Rows, earlier: int, sums: Mapping[str, float]) -> int:
@@ -36,6 +40,23 @@ def footer_start(rows: Rows, earlier: int, sums: Mapping[str, float]) -> int:
         elif len(cells) > 1:  # A lone cell may yet prove to be the second line of a note.
             break
     return end
+
+
+def subtotals(rows: Rows) -> list[int]:
+    """Return the places of rows of numbers labelled "Subtotal", or "East Total" below "East"."""
+    found = set()
+    for cells in rows.frame[:, :LABEL_COLUMNS]:
+        if cells.dtype != pl.String:
+            continue
+        for place in cells.str.contains(SUBTOTAL_WORDS).arg_true():
+            label, above = plain(cells[place]), plain(cells[place - 1] or "") if place else ""
+            group = re.escape(above)
+            if SUBTOTAL.fullmatch(label) or re.fullmatch(f"{group} {SUM}|{SUM} {group}", label):
+                others = [
+                    str(cell or "").strip() for cell in rows.frame.drop(cells.name).row(place)
+                ]
+                found |= set() if _words([*filter(None, others)]) else {place}
+    return sorted(found)
 
 
 def column_sums(rows: Rows) -> dict[str, float]:

@@ -78,7 +78,12 @@ class TableModel:
         encoder = Encoder(self.preparation, table, self.network.dtype)
         outputs = [self.network.forward(encoder(rows)) for rows in table.batches(encoder.numbers)]
         encoder.warn()
-        return np.concatenate(outputs)
+        values = np.concatenate(outputs)
+        if not (finite := np.isfinite(values).all(axis=1)).all():
+            raise ValueError(
+                f"the model's output is not finite in row {finite.argmin() + 1} of data"
+            )
+        return values
 
     @classmethod
     def _holding(

@@ -17,7 +17,7 @@ from fastnet.io.folders import suffix
 from fastnet.io.idx import MAX_BYTES
 from fastnet.tables import dates, numbers, typed
 from fastnet.tables.delimited import Delimited
-from fastnet.tables.footer import CONTEXT_ROWS, column_sums, footer_start
+from fastnet.tables.footer import CONTEXT_ROWS, column_sums, footer_start, subtotals
 from fastnet.tables.header import distinct_names
 from fastnet.tables.rows import Dialect, Habits, Rows, evidence
 from fastnet.tables.spelling import plain, tidy
@@ -82,9 +82,13 @@ class Table:
         if header.skipped:
             self._warn(f"skipped {count(header.skipped, 'row')} above the table")
         line, earlier, held, sums = header.body + 1, 0, None, defaultdict[str, float](float)
+        summed: list[int] = []
         for frame in self._source.frames(places):
             rows = self._without_blanks(frame, np.arange(line, line + len(frame)))
             line += len(frame)
+            if not isinstance(self._source, typed.Typed) and (inner := subtotals(rows)):
+                summed += rows.lines[inner].tolist()
+                rows = rows[np.delete(np.arange(len(rows)), inner)]
             if not len(rows):
                 continue
             rows = _with_numbers_parsed(rows, numeric)
@@ -104,7 +108,10 @@ class Table:
             end = footer_start(held, earlier, sums)
         for number in held.lines[end:]:
             self._warn(f"skipped row {number}, which holds totals or a note")
-        if empty := held.lines[end - 1] - header.body - earlier - end:
+        if summed:
+            self._warn(f"skipped {count(len(summed), 'subtotal')}, from row {summed[0]} on")
+        last = held.lines[end - 1]
+        if empty := last - header.body - earlier - end - sum(line < last for line in summed):
             self._warn(f"skipped {count(empty, 'empty row')}")
         yield held[:end]
 

@@ -34,7 +34,7 @@ def test_a_total_with_decimal_commas_is_no_row_of_data(tmp_path, label):
     (path := tmp_path / "a.csv").write_text(
         f"k;x;y\na;1,5;1\nb;2,5;2\nc;1;4\n{label};5;7\n", "utf8"
     )
-    with pytest.warns(UserWarning, match="skipped row 5"):
+    with pytest.warns(UserWarning, match="skipped .*row 5"):
         assert len(Table(path, Dialect()).read()) == 3
 
 
@@ -64,3 +64,10 @@ def test_onnx_knows_every_spelling_of_a_gap(tmp_path):
     predicted, unseen = session.run(None, cells)
     np.testing.assert_allclose(predicted, model.predict(cells), atol=1e-5)
     assert not unseen.any()
+
+
+def test_subtotals_are_no_rows_of_data(tmp_path):
+    lines = ["k,x,y", "East,1,2", "East,3,5", "East Total,4,7", "West,1,1", "Subtotal,1,1"]
+    (path := tmp_path / "a.csv").write_text("\n".join([*lines, "Total Oil,5,5", "North,2,9"]))
+    with pytest.warns(UserWarning, match="skipped 2 subtotals, from row 4"):
+        assert Table(path, Dialect()).read().lines.tolist() == [2, 3, 5, 7, 8]
