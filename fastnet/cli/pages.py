@@ -51,7 +51,7 @@ def regression(
 
     found = scores.regression(truth, predicted)
     facts = {
-        f"R², of {len(truth):,} held-out rows": scores.shown(found["r2"]),
+        f"R², of {len(truth):,} rows": scores.shown(found["r2"]),
         "root mean square error": f"{found['rmse']:.5g}",
         "mean absolute error": f"{found['mae']:.5g}",
     }

@@ -47,7 +47,7 @@ def write_page(
     """
     network = study.network
     facts = {
-        f"correct, of {len(study.y):,} held-out rows": f"{study.accuracy():.2%}",
+        f"correct, of {len(study.y):,} rows": f"{study.accuracy():.2%}",
         "layers": "-".join(map(str, network.sizes)),
         "parameters": f"{len(network.parameters):,}",
     }
