@@ -130,7 +130,7 @@ def test_a_report_changes_no_weight_and_shows_the_run(result):
     trained = result(f"{line} --out watched --report <b>.HTML")
     assert np.array_equal(fastnet.load("plain").parameters, fastnet.load("watched").parameters)
     page = Path(trained["report"]).read_text("utf-8")
-    assert f"288 held-out rows</dt><dd>{trained['validation_accuracy']:.2%}" in page
+    assert f"288 rows</dt><dd>{trained['validation_accuracy']:.2%}" in page
     assert "<dt>Dropout</dt><dd>0.1</dd>" in page
     assert (page.count("<img "), page.count("<canvas ")) == (10, 1)
 

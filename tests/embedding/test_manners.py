@@ -76,13 +76,13 @@ def test_nan_is_seen_and_subnormals_are_flushed_only_inside(compiled):
     assert (tiny / 2).tobytes() != bytes(4)
 
 
-def interrupt(work):
+def interrupt(work, under_way=lambda: True):
     """Press Ctrl-C during the work. Return the time that this thread then ran for."""
     clock, pressed = time.pthread_getcpuclockid(threading.get_ident()), []
     began = time.thread_time()
 
     def press():
-        while time.clock_gettime(clock) < began + 0.1:
+        while time.clock_gettime(clock) < began + 0.1 or not under_way():
             time.sleep(0.005)
         pressed.append(time.clock_gettime(clock))
         os.kill(os.getpid(), signal.SIGINT)
@@ -102,7 +102,7 @@ def test_ctrl_c_is_heard_and_leaves_the_model_after_a_whole_step(compiled):
     assert interrupt(lambda: net.forward(np.broadcast_to(row, (10**7, 256)))) < 1
 
     X, y = np.broadcast_to(row, (10**6, 256)), np.arange(10**6) % 2
-    assert interrupt(lambda: net.fit(X, y, dropout=0.1)) < 1
+    assert interrupt(lambda: net.fit(X, y, dropout=0.1), lambda: net._model.steps) < 1
     stop = Every(net._model.steps, lambda progress: progress.stop())
     twin.fit(X, y, dropout=0.1, callbacks=stop)
     assert pickle.dumps(net) == pickle.dumps(twin)
