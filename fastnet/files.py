@@ -13,6 +13,11 @@ def is_special(path: Path) -> bool:
     return path.exists() and not (path.is_file() or path.is_dir())
 
 
+def is_same_file(one: Path, other: Path) -> bool:
+    """Return whether both exist and are one file, under whatever names or links."""
+    return one.exists() and other.exists() and one.samefile(other)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a new file, which takes the path's place only if the block ends without an error."""

@@ -8,6 +8,7 @@ import typer
 
 from fastnet import loading
 from fastnet.cli import file_flags, flags, terminal
+from fastnet.files import is_same_file
 from fastnet.options import OptionError
 
 
@@ -22,7 +23,7 @@ def export(
     """
     if out.suffix.lower() != ".onnx":
         raise OptionError(f"OUT must name a file that ends in .onnx; got {out}")
-    if out.exists() and model_path.exists() and out.samefile(model_path):
+    if is_same_file(out, model_path):
         raise OptionError(f"{out} is the model itself, and must not be overwritten")
     flags.writable("OUT", out)
     from fastnet import onnx

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from fastnet.cli.flags import checked, choice
+from fastnet.files import is_same_file
 from fastnet.io import text_options
 from fastnet.options import OptionError, integer
 
@@ -46,7 +47,7 @@ def protect(inputs: Iterable[Path], **outputs: Path | None) -> None:
     """Refuse an output that is one of the inputs, under whatever name."""
     for path in inputs:
         for name, output in outputs.items():
-            if output is not None and output.exists() and path.exists() and output.samefile(path):
+            if output is not None and is_same_file(output, path):
                 raise OptionError(f"{output} is an input, and must not be overwritten by --{name}")
 
 

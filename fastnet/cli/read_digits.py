@@ -7,6 +7,7 @@ import typer
 
 from fastnet.cli import flags, terminal
 from fastnet.cli.flags import checked
+from fastnet.files import is_same_file
 from fastnet.options import OptionError
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ def _refuse_overwriting(outputs: dict[str, Path | None], inputs: list[Path | Non
         if path is None:
             continue
         for other in taken:
-            is_linked = path.exists() and other.exists() and path.samefile(other)
+            is_linked = is_same_file(path, other)
             if is_linked or path.resolve() == other.resolve():
                 raise OptionError(f"{flag} would overwrite {other}; name another file")
         taken.append(path)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from fastnet.files import replacing
+from fastnet.files import is_same_file, replacing
 from fastnet.reading.lettering import outputs
 from fastnet.reading.lettering.paths import Contents
 from fastnet.reading.lettering.real_text import visible_text
@@ -81,7 +81,7 @@ def read_drawing(
 def _refuse_overwriting(path: Path, *others: PathLike | None) -> None:
     written = [Path(other) for other in others if other is not None]
     for other in written:
-        if other.exists() and other.samefile(path):
+        if is_same_file(other, path):
             raise ValueError(f"{other} is the drawing itself, which is never overwritten")
     if len({other.resolve() for other in written}) < len(written):
         raise ValueError(f"the picture and the searchable copy cannot both be {written[0]}")
